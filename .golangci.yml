@@ -1,0 +1,22 @@
+version: "2"
+run:
+  build-tags: [broker]
+linters:
+  default: standard
+  enable: [bodyclose, errorlint, ginkgolinter, misspell, nilerr, revive, unconvert, unparam]
+  exclusions:
+    presets: [std-error-handling]
+    paths: [node_modules]
+  settings:
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: dot-imports
+          disabled: true
+    staticcheck:
+      dot-import-whitelist:
+        - github.com/onsi/ginkgo/v2
+        - github.com/onsi/gomega
+        - github.com/stoat-harness/stoat/harness
+formatters:
+  enable: [gofmt]

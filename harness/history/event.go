@@ -1,0 +1,70 @@
+// Package history defines the events of a run, and reads and writes them as JSON Lines.
+package history
+
+// Format is the version of the history format that this release writes.
+const Format = 1
+
+// Type says what an event records.
+type Type string
+
+// The event types. docs/history.md gives each one's fields and meaning.
+const (
+	Run     Type = "run"
+	Queue   Type = "queue"
+	Publish Type = "publish"
+	Confirm Type = "confirm"
+	Nack    Type = "nack"
+	Return  Type = "return"
+	Consume Type = "consume"
+	Deliver Type = "deliver"
+	Ack     Type = "ack"
+	Reject  Type = "reject"
+	Requeue Type = "requeue"
+	Fault   Type = "fault"
+	Effect  Type = "effect"
+	Heal    Type = "heal"
+	Replica Type = "replica"
+	Drained Type = "drained"
+	Leader  Type = "leader"
+	Expect  Type = "expect"
+	Doubt   Type = "doubt"
+	Note    Type = "note"
+	End     Type = "end"
+)
+
+// Event is one line of a history. A pointer marks a field whose zero value must still be written.
+type Event struct {
+	T    int64 `json:"t"`
+	Type Type  `json:"type"`
+
+	Format   int      `json:"format,omitzero"`
+	Scenario string   `json:"scenario,omitzero"`
+	Promises []string `json:"promises,omitzero"`
+
+	Client      string   `json:"client,omitzero"`
+	Chan        string   `json:"chan,omitzero"`
+	Queue       string   `json:"queue,omitzero"`
+	ID          string   `json:"id,omitzero"`
+	Try         int      `json:"try,omitzero"`
+	Queues      []string `json:"queues,omitzero"`
+	Redelivered *bool    `json:"redelivered,omitzero"`
+	Sum         string   `json:"sum,omitzero"`
+
+	Replicas  int   `json:"replicas,omitzero"`
+	Ordered   *bool `json:"ordered,omitzero"`
+	MayRepeat bool  `json:"may_repeat,omitzero"`
+
+	Fault    string `json:"fault,omitzero"`
+	Kind     string `json:"kind,omitzero"`
+	Target   string `json:"target,omitzero"`
+	Evidence string `json:"evidence,omitzero"`
+
+	Node    string `json:"node,omitzero"`
+	Synced  *bool  `json:"synced,omitzero"`
+	Backlog *int   `json:"backlog,omitzero"`
+
+	What   string `json:"what,omitzero"`
+	Met    *bool  `json:"met,omitzero"`
+	Reason string `json:"reason,omitzero"`
+	Text   string `json:"text,omitzero"`
+}
