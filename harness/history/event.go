@@ -29,6 +29,9 @@ const (
 	Expect  Type = "expect"
 	Doubt   Type = "doubt"
 	Note    Type = "note"
+	Waive   Type = "waive"
+	Promise Type = "promise"
+	Steady  Type = "steady"
 	End     Type = "end"
 )
 
@@ -50,9 +53,23 @@ type Event struct {
 	Redelivered *bool    `json:"redelivered,omitzero"`
 	Sum         string   `json:"sum,omitzero"`
 
+	Assumed  bool   `json:"assumed,omitzero"`  // confirm: the publisher asked for none, and believes that it arrived
+	Cause    string `json:"cause,omitzero"`    // publish: the id of the delivered message that led to it
+	Priority int    `json:"priority,omitzero"` // publish
+	Expires  bool   `json:"expires,omitzero"`  // publish or queue: a TTL that can run out within this run
+
 	Replicas  int   `json:"replicas,omitzero"`
 	Ordered   *bool `json:"ordered,omitzero"`
 	MayRepeat bool  `json:"may_repeat,omitzero"`
+
+	// The rules of a queue.
+	DeadLetter    []string `json:"dead_letter,omitzero"`    // where rejected, expired and dropped messages go
+	MaxLength     *int     `json:"max_length,omitzero"`     // it drops its oldest when it holds this many
+	DeliveryLimit *int     `json:"delivery_limit,omitzero"` // it gives up on a message returned more often
+	ForwardsTo    []string `json:"forwards_to,omitzero"`    // a shovel moves everything there
+	Onward        []string `json:"onward,omitzero"`         // what is acknowledged here is owed there, under the same id
+	ByPriority    bool     `json:"by_priority,omitzero"`    // only equal priorities keep their order
+	MaxPasses     int      `json:"max_passes,omitzero"`     // how often one chain of causes may pass through it
 
 	Fault    string `json:"fault,omitzero"`
 	Kind     string `json:"kind,omitzero"`
@@ -63,6 +80,7 @@ type Event struct {
 	Synced  *bool  `json:"synced,omitzero"`
 	Backlog *int   `json:"backlog,omitzero"`
 
+	Check  string `json:"check,omitzero"`
 	What   string `json:"what,omitzero"`
 	Met    *bool  `json:"met,omitzero"`
 	Reason string `json:"reason,omitzero"`
