@@ -1,0 +1,83 @@
+package tap
+
+import (
+	"context"
+	"errors"
+	"net"
+
+	"github.com/stoat-harness/stoat/harness/wire"
+)
+
+// pump carries one direction of a link, a batch of frames at a time.
+type pump struct {
+	link   *link
+	from   side
+	source *wire.Reader
+	out    *outlet
+
+	batch  []byte
+	frames int
+	didCut bool
+}
+
+func newPump(l *link, from side, source *wire.Reader, to *net.TCPConn) *pump {
+	return &pump{link: l, from: from, source: source, out: newOutlet(l, to)}
+}
+
+// run passes on first, if there is one, and then all that the source sends.
+func (p *pump) run(ctx context.Context, first wire.Frame) {
+	err := p.carryBatch(ctx, first)
+	for err == nil {
+		if first, err = p.source.Next(); err == nil {
+			err = p.carryBatch(ctx, first)
+		}
+	}
+	if _, bad := errors.AsType[wire.MalformedError](err); bad {
+		p.link.log.Printf("closing %v: the %s sent bytes that are not AMQP 0-9-1: %v", p.link, p.from, err)
+		p.out.drain()
+		p.link.end()
+		return
+	}
+	if ctx.Err() == nil {
+		for hole := range faultsOf[*blackHole](p.link) {
+			hole.noteGaveUp(p.link, p.from)
+		}
+	}
+	p.out.finish()
+}
+
+// carryBatch passes on a frame, and all that were read with it, in one write.
+func (p *pump) carryBatch(ctx context.Context, frame wire.Frame) (err error) {
+	p.batch, p.frames = p.batch[:0], 0
+	if frame == nil {
+		frame, err = p.source.Buffered()
+	}
+	for ; frame != nil; frame, err = p.source.Buffered() {
+		p.take(frame)
+	}
+	p.out.send(ctx, p.batch, p.frames)
+	if p.didCut {
+		p.didCut = false
+		p.out.drain()
+		_ = p.link.client.CloseWrite()
+		_ = p.link.broker.CloseWrite()
+		p.link.windDown()
+	}
+	return err
+}
+
+func (p *pump) take(frame wire.Frame) {
+	if p.link.severed.Load() {
+		swallow(p.link, len(frame))
+		return
+	}
+	for cut := range faultsOf[*cut](p.link) {
+		if passed, fired := cut.try(p.link, p.from, frame); fired {
+			p.link.severed.Store(true)
+			p.batch, p.didCut = append(p.batch, frame[:passed]...), true
+			return
+		}
+	}
+	p.batch = append(p.batch, frame...)
+	p.frames++
+}
