@@ -1,0 +1,54 @@
+% the state of this node's queues
+% Each queue's own process answers, because the management statistics lag by seconds.
+[VHost] = Args,
+Quorum = fun(Q) ->
+    {Name, _} = amqqueue:get_pid(Q),
+    Members = #{members => maps:get(nodes, amqqueue:get_type_state(Q))},
+    case catch ra:member_overview({Name, node()}, 2000) of
+        {ok, #{state := Role, current_term := Term, last_applied := Applied, log := Log, machine := Machine} = Ra, _} ->
+            Leader = case maps:get(leader_id, Ra, undefined) of {_, Node} -> Node; _ -> null end,
+            Members#{leader => Leader, leads => Role =:= leader, term => Term,
+                     following => Role =:= follower andalso maps:get(membership, Ra, voter) =:= voter,
+                     position => Applied, written => maps:get(last_index, Log),
+                     messages => maps:get(num_messages, Machine)};
+        _ -> Members
+    end
+end,
+Stream = fun(Q) ->
+    #{name := Id, nodes := Nodes} = amqqueue:get_type_state(Q),
+    {ok, Members} = rabbit_stream_coordinator:members(Id),
+    [Leader] = [Node || {Node, {Pid, writer}} <- maps:to_list(Members), is_pid(Pid)],
+    Seen = #{members => Nodes, leader => Leader},
+    Resource = amqqueue:get_name(Q),
+    case [Counters || {{_, Reference}, Counters} <- maps:to_list(osiris_counters:overview()), Reference =:= Resource] of
+        [#{offset := Last, first_offset := First, committed_offset := Committed}] ->
+            Seen#{leads => Leader =:= node(), following => Leader =/= node(), position => Last + 1, written => Last + 1,
+                  messages => max(0, min(Last, Committed) + 1 - First)};
+        _ -> Seen
+    end
+end,
+Classic = fun(Q) ->
+    Pid = amqqueue:get_pid(Q),
+    Nodes = fun(Pids) -> [node(Mirror) || is_list(Pids), Mirror <- Pids] end,
+    Mirrored = erlang:function_exported(amqqueue, get_sync_slave_pids, 1) andalso code:which(rabbit_mirror_queue_slave) =/= non_existing,
+    {Mirrors, Synced} = case Mirrored of
+        true -> {Nodes(amqqueue:get_slave_pids(Q)), Nodes(amqqueue:get_sync_slave_pids(Q))};
+        false -> {[], []}
+    end,
+    Seen = #{leader => node(Pid), members => [node(Pid) | Mirrors], syncedMirrors => Synced},
+    case node(Pid) =:= node() andalso (catch gen_server2:call(Pid, {info, [messages]}, 2000)) of
+        {ok, [{messages, Messages}]} -> Seen#{leads => true, messages => Messages};
+        _ -> Seen#{following => lists:member(node(), Mirrors)}
+    end
+end,
+maps:from_list([
+    begin
+        {resource, _, queue, QueueName} = amqqueue:get_name(Q),
+        {Type, Inspect} = case amqqueue:get_type(Q) of
+            rabbit_quorum_queue -> {quorum, Quorum};
+            rabbit_stream_queue -> {stream, Stream};
+            _ -> {classic, Classic}
+        end,
+        State = try Inspect(Q) catch _:Why -> #{trouble => iolist_to_binary(io_lib:format("~0P", [Why, 20]))} end,
+        {QueueName, State#{type => Type}}
+    end || Q <- rabbit_amqqueue:list(VHost)])
