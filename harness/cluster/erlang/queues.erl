@@ -5,12 +5,13 @@ Quorum = fun(Q) ->
     {Name, _} = amqqueue:get_pid(Q),
     Members = #{members => maps:get(nodes, amqqueue:get_type_state(Q))},
     case catch ra:member_overview({Name, node()}, 2000) of
-        {ok, #{state := Role, current_term := Term, last_applied := Applied, log := Log, machine := Machine} = Ra, _} ->
+        {ok, #{current_term := Term, last_applied := Applied, log := Log, machine := Machine} = Ra, _} ->
+            #{state := Role} = ra:key_metrics({Name, node()}),
             Leader = case maps:get(leader_id, Ra, undefined) of {_, Node} -> Node; _ -> null end,
             Members#{leader => Leader, leads => Role =:= leader, term => Term,
                      following => Role =:= follower andalso maps:get(membership, Ra, voter) =:= voter,
                      position => Applied, written => maps:get(last_index, Log),
-                     messages => maps:get(num_messages, Machine)};
+                     messages => lists:sum([maps:get(Count, Machine) || Count <- [num_ready_messages, num_checked_out, num_discarded, num_discard_checked_out]])};
         _ -> Members
     end
 end,
