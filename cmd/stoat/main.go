@@ -32,7 +32,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand()
+	root.AddCommand(checkCommand())
 	os.Exit(exitCode(root.Execute()))
 }
 
