@@ -1,0 +1,14 @@
+// Package consumers embeds the Node and Python consumers, so that stoat runs without a checkout.
+// They load the publishers' code from ../../publishers.
+package consumers
+
+import (
+	"embed"
+	"io/fs"
+)
+
+//go:embed node/*.js python/*.py
+var sources embed.FS
+
+// Sources has a folder for each language.
+func Sources() fs.FS { return sources }

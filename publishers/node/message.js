@@ -1,0 +1,53 @@
+// Something to publish.
+"use strict";
+
+const { field } = require("./events");
+
+/** @typedef {import("./contract").Route & {queuesField: string}} Route */
+
+/** @type {(route: import("./contract").Route) => Route} */
+const prepareRoute = (route) => ({ ...route, queuesField: field("queues", route.queues ?? []) });
+
+class Message {
+  /** The outbox gives a new one if it is empty. */
+  id = "";
+  /** Of the next attempt. */
+  try = 1;
+  /** The id of the delivery that led to it. */
+  cause = "";
+  mandatory = true;
+  persistent = true;
+  careless = false;
+  /** It goes on the wire before the message that was handed over before it. */
+  overtakes = false;
+  /** Its confirm does not mean that it will arrive, and is not recorded. */
+  unpromised = false;
+  /** @type {string | undefined} */
+  correlationId;
+  /** @type {string | undefined} */
+  replyTo;
+
+  serial = 0;
+  idField = "";
+  /** Only for a message that is sent once. @type {((problem: string) => void) | undefined} */
+  report;
+
+  /**
+   * @param {Route} route
+   * @param {Buffer} body
+   */
+  constructor(route, body) {
+    this.route = route;
+    this.body = body;
+  }
+
+  /** @returns {import("amqplib").Options.Publish} */
+  options() {
+    const { route, mandatory, persistent, correlationId, replyTo } = this;
+    const { priority, expiration } = route;
+    const headers = route.headers ? { ...route.headers, try: this.try } : { try: this.try };
+    return { messageId: this.id, headers, mandatory, persistent, priority, expiration, correlationId, replyTo };
+  }
+}
+
+module.exports = { Message, prepareRoute };
