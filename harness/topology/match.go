@@ -28,7 +28,7 @@ func newMatcher(kind ExchangeType, set bindingSet) matcher {
 		}
 		return byEachKey(root.match)
 	case Headers:
-		return func(message Message) ([]*Binding, error) { return matchHeaders(bindings, message.Headers) }
+		return newHeaderIndex(bindings).match
 	default:
 		return func(Message) ([]*Binding, error) { return nil, fmt.Errorf("its type is %q", kind) }
 	}
@@ -97,50 +97,4 @@ func (n *topicNode) enter(reached map[*topicNode]bool) {
 	for ; n != nil && !reached[n]; n = n.children["#"] {
 		reached[n] = true
 	}
-}
-
-func matchHeaders(bindings []*Binding, headers Arguments) (matched []*Binding, _ error) {
-	for _, b := range bindings {
-		hits, misses := 0, 0
-		for name, wanted := range b.Conditions() {
-			value, present := headers[name]
-			wanted, value = plainValue(wanted), plainValue(value)
-			switch {
-			case !present:
-				misses++
-			case wanted != nil && !isScalar(wanted) && !isScalar(value):
-				return nil, fmt.Errorf("a binding compares the header %q with a value that is no string, number or boolean", name)
-			case wanted == nil || wanted == value:
-				hits++
-			default:
-				misses++
-			}
-		}
-		if anyOne := b.MatchesAny(); anyOne && hits > 0 || !anyOne && misses == 0 {
-			matched = append(matched, b)
-		}
-	}
-	return matched, nil
-}
-
-func isScalar(value any) bool {
-	switch value.(type) {
-	case nil, string, int64, float64, bool:
-		return true
-	default:
-		return false
-	}
-}
-
-// MatchesAny reports whether one condition is enough for a binding to a headers exchange.
-func (b Binding) MatchesAny() bool { return strings.HasPrefix(b.Arguments.Text("x-match"), "any") }
-
-// Conditions is the arguments that a headers exchange compares. A nil value asks only that the header is there.
-func (b Binding) Conditions() Arguments {
-	withX := strings.HasSuffix(b.Arguments.Text("x-match"), "-with-x")
-	conditions := maps.Clone(b.Arguments)
-	maps.DeleteFunc(conditions, func(name string, _ any) bool {
-		return name == "x-match" || !withX && strings.HasPrefix(name, "x-")
-	})
-	return conditions
 }

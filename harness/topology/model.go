@@ -55,10 +55,8 @@ func NewModel(d Definitions) *Model {
 	for _, policy := range d.Policies {
 		m.vhost(policy.Vhost).policies.add(policy)
 	}
-	for _, parameter := range d.Parameters {
-		if parameter.Component == "operator_policy" {
-			m.vhost(parameter.Vhost).operatorPolicies.add(operatorPolicy(parameter))
-		}
+	for _, policy := range d.OperatorPolicies() {
+		m.vhost(policy.Vhost).operatorPolicies.add(policy)
 	}
 	for _, e := range d.Exchanges {
 		m.DeclareExchange(e)

@@ -142,12 +142,17 @@ func (t QueueType) supports(policyKey string, major int) bool {
 	}
 }
 
-func operatorPolicy(parameter Parameter) Policy {
-	fields := parameter.Fields()
-	return Policy{
-		Place: parameter.Place, Vhost: parameter.Vhost, Name: parameter.Name, Pattern: fields.Text("pattern"),
-		ApplyTo: fields.Text("apply-to"), Priority: int(valueOr(fields.Int("priority"), 0)), Definition: asArguments(fields["definition"]),
+// OperatorPolicies are the parameters of the component "operator_policy", which is how exports hold them.
+func (d Definitions) OperatorPolicies() (policies []Policy) {
+	for _, p := range d.Parameters {
+		if fields := p.Fields(); p.Component == "operator_policy" {
+			policies = append(policies, Policy{
+				Place: p.Place, Vhost: p.Vhost, Name: p.Name, Pattern: fields.Text("pattern"), ApplyTo: fields.Text("apply-to"),
+				Priority: int(valueOr(fields.Int("priority"), 0)), Definition: asArguments(fields["definition"]),
+			})
+		}
 	}
+	return policies
 }
 
 func valueOr[T any](value *T, otherwise T) T {
