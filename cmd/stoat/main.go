@@ -32,7 +32,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(checkCommand())
+	root.AddCommand(checkCommand(), lintCommand())
 	os.Exit(exitCode(root.Execute()))
 }
 

@@ -68,7 +68,8 @@ func (f *findings) checkSetting(place topology.Place, s rabbitconf.Setting) {
 	case len(s.Unset) > 0 && (allowed != nil || groupSize):
 		f.add(place, Finding{Rule: Unchecked, Fix: "set it in stoat's environment"}, "%s depends on the variable %s, which is not set", s.Key, list(s.Unset))
 	case allowed != nil && !slices.Contains(allowed, s.Value):
-		f.add(place, Finding{Rule: InvalidValue, Fix: "use one of " + strings.Join(allowed, ", ")}, "%s has a value that it does not take", s.Key)
+		f.add(place, Finding{Rule: InvalidValue, Fix: "use one of " + strings.Join(allowed, ", ")},
+			"%s has a value that it does not take (letter case counts, and so do double quotes)", s.Key)
 	case s.Key == partitionKey && (s.Value == "autoheal" || s.Value == "ignore"):
 		f.add(place, Finding{Rule: UnsafePartitionHandling, Control: controlSplitBrain, Fix: partitionFix},
 			"under %s both sides of a split take messages for classic queues, and one side's are lost when they rejoin", s.Value)

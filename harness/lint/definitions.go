@@ -86,9 +86,9 @@ func (r *review) checkExchanges() {
 		}
 		if alternate, err := r.model.Alternate(e.Vhost, e.Name); err != nil {
 			r.add(e.Place, Finding{Rule: Unchecked, Fix: "mend the policy"}, "the alternate of exchange %v is not known: %v", exchange, err)
-		} else if alternate != nil && !r.hasExchange(e.Vhost, *alternate) {
+		} else if alternate != nil && (*alternate == "" || !r.hasExchange(e.Vhost, *alternate)) {
 			r.add(e.Place, Finding{Rule: MissingAlternate, Fix: "declare that exchange and bind a queue to it"},
-				"exchange %v sends what it cannot route to %q, which does not exist", exchange, *alternate)
+				"exchange %v sends what it cannot route to %q, which is not a declared exchange", exchange, *alternate)
 		}
 	}
 }

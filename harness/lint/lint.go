@@ -4,6 +4,7 @@ package lint
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -70,8 +71,12 @@ func (in *input) read(path string, environment func(string) (string, bool)) erro
 	if len(data) > topology.MaxBytes {
 		return fmt.Errorf("the file is larger than the limit of %d MiB", topology.MaxBytes>>20)
 	}
-	// Exports go by many names, so the first character decides too, past any byte-order mark.
-	if strings.EqualFold(filepath.Ext(path), ".json") || bytes.HasPrefix(bytes.TrimLeft(data, "\ufeff\xff\x00 \t\r\n"), []byte("{")) {
+	content := bytes.TrimLeft(data, "\ufeff\xff\x00 \t\r\n") // past any byte-order mark
+	if len(content) == 0 {
+		return errors.New("the file is empty")
+	}
+	// Exports go by many names, so the first character decides too.
+	if strings.EqualFold(filepath.Ext(path), ".json") || content[0] == '{' {
 		definitions, err := topology.Parse(bytes.NewReader(data))
 		in.definitions = &definitions
 		return err

@@ -154,6 +154,10 @@ func TestTheConfiguredQueueTypeHoldsForDefinitions(t *testing.T) {
 	expectRules(t, run(t, definitions, write(t, "r.conf", "default_queue_type = quorum")), "delivery-limit-drops")
 }
 
+func TestAnEmptyFileIsNotClean(t *testing.T) {
+	NewWithT(t).Expect(lint.Files([]string{write(t, "r.conf", "\r\n")}, nil)).Error().To(MatchError(HaveSuffix("r.conf: the file is empty")))
+}
+
 func TestEveryRuleIsInTheManual(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/lint.md")
 	for _, rule := range lint.Rules() {

@@ -38,7 +38,7 @@ func (r *review) checkPolicies() {
 		}
 		if unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(p.Definition)), isPolicyKey); len(unknown) > 0 {
 			r.add(p.Place, Finding{Rule: InvalidPolicy, Fix: "policy keys have no x- prefix, and a queue's type and priority can only be arguments"},
-				"RabbitMQ 3.13 and 4.2 refuse policy %v, for they do not know %s", policy, list(unknown))
+				"RabbitMQ 3.13 and 4.2 refuse policy %v, which has the unknown keys %s", policy, list(unknown))
 		}
 		if mirrors(p) {
 			r.checkMirroring(p, policy)

@@ -41,7 +41,7 @@ func (r *review) checkSurvival(q topology.Queue, queue name, s topology.Settings
 		r.add(q.Place, Finding{Rule: SelfDeletingQueue, Fix: "remove x-expires or the policy's expires"},
 			"queue %v is deleted, with its messages, after %d ms without a consumer", queue, *s.Expires)
 	}
-	if s.Replicas > 1 {
+	if s.Replicas > 1 || !slices.Contains([]topology.QueueType{topology.Classic, topology.Quorum, topology.Stream}, s.Type) {
 		return
 	}
 	fix := `declare it with "x-queue-type": "quorum"`

@@ -14,8 +14,12 @@ var (
 // Model is a broker's topology, ready to route. It follows declarations and deletions as the
 // broker does. It is not safe for concurrent use.
 type Model struct {
-	vhosts map[string]*vhost
+	vhosts  map[string]*vhost
+	changes int
 }
+
+// Changes grows whenever the topology changes. Declaring what is there already does not count.
+func (m *Model) Changes() int { return m.changes }
 
 type vhost struct {
 	defaultType                QueueType
@@ -105,6 +109,7 @@ func (m *Model) Queue(vhost, name string) (Queue, bool) {
 func (m *Model) DeclareExchange(e Exchange) {
 	if v := m.vhost(e.Vhost); v.exchanges[e.Name] == nil {
 		v.exchanges[e.Name] = &exchange{Exchange: e, incoming: bindingSet{}, outgoing: bindingSet{}}
+		m.changes++
 	}
 }
 
@@ -112,6 +117,7 @@ func (m *Model) DeclareExchange(e Exchange) {
 func (m *Model) DeclareQueue(q Queue) {
 	if v := m.vhost(q.Vhost); v.queues[q.Name] == nil {
 		v.queues[q.Name] = &queue{Queue: q, incoming: bindingSet{}}
+		m.changes++
 	}
 }
 
@@ -120,6 +126,7 @@ func (m *Model) DeleteQueue(vhost, name string) {
 	v := m.vhost(vhost)
 	if q := v.queues[name]; q != nil {
 		delete(v.queues, name)
+		m.changes++
 		m.unbindAll(q.incoming)
 	}
 }
@@ -129,6 +136,7 @@ func (m *Model) DeleteExchange(vhost, name string) {
 	v := m.vhost(vhost)
 	if e := v.exchanges[name]; e != nil {
 		delete(v.exchanges, name)
+		m.changes++
 		m.unbindAll(e.outgoing)
 		m.unbindAll(e.incoming)
 	}
@@ -144,6 +152,7 @@ func (m *Model) Bind(b Binding) bool {
 	// The default exchange routes by name alone, whatever is bound to it.
 	if id := b.id(); b.Source != "" && source.outgoing[id] == nil {
 		source.outgoing[id], incoming[id], source.matcher = &b, &b, nil
+		m.changes++
 	}
 	return true
 }
@@ -155,6 +164,7 @@ func (m *Model) Unbind(b Binding) {
 	if source := v.exchanges[b.Source]; source != nil && source.outgoing[id] != nil {
 		delete(source.outgoing, id)
 		source.matcher = nil
+		m.changes++
 		if source.AutoDelete && len(source.outgoing) == 0 {
 			m.DeleteExchange(b.Vhost, b.Source)
 		}

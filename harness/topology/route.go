@@ -74,7 +74,8 @@ func (m *Model) Hop(message Message) (hop Hop, err error) {
 	// A match counts even if it leads to an exchange that then drops the message.
 	if len(matched) == 0 && err == nil {
 		var name *string
-		if name, err = m.Alternate(e.Vhost, e.Name); name != nil {
+		// As an alternate, the default exchange routes nothing.
+		if name, err = m.Alternate(e.Vhost, e.Name); name != nil && *name != "" {
 			hop.Exchanges = []string{*name}
 		}
 	}

@@ -80,6 +80,11 @@ func TestRoutesAcrossExchanges(t *testing.T) {
 	g.Expect(certain).To(Equal([]string{"b"}))
 }
 
+func TestTheDefaultExchangeIsNoAlternate(t *testing.T) {
+	model := topology.NewModel(withQueues("q").Exchange("e", topology.Direct, args{"alternate-exchange": ""}).Definitions())
+	NewWithT(t).Expect(model.Route(to("e", "q", nil))).To(BeEmpty())
+}
+
 func TestTiedPoliciesAreNotGuessedBetween(t *testing.T) {
 	d := withQueues().Policy("a", "", args{"alternate-exchange": "x"}).Policy("b", "", args{"max-length": 1}).Definitions()
 	d.Policies[1].Priority = 0

@@ -203,15 +203,13 @@ func (s *Settings) readQuorumLimits(from layers, broker Broker) {
 		s.Overflow = DropHead
 	}
 	s.DeliveryLimit = from.lowest("delivery-limit")
-	if broker.Major < 4 {
-		from.arguments = nil
-		s.Expires = cmp.Or(from.lowest("expires"), s.Expires)
-		return
-	}
-	s.ByPriority = true
-	if s.DeliveryLimit == nil {
+	if s.DeliveryLimit == nil && broker.Major >= 4 {
 		s.DeliveryLimit, s.DeliveryLimitIsDefault = new(int64(defaultDeliveryLimit)), true
-	} else if *s.DeliveryLimit < 0 {
+	} else if valueOr(s.DeliveryLimit, 0) < 0 {
 		s.DeliveryLimit = nil
+	}
+	if s.ByPriority = broker.Major >= 4; broker.Major < 4 {
+		from.arguments = nil // before 4.0 the policy's expires wins, even if it is longer
+		s.Expires = cmp.Or(from.lowest("expires"), s.Expires)
 	}
 }
