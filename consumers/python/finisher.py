@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Optional
 
+from pika.channel import Channel
+
 from contract import DIRECT_REPLY_TO, Command
 from message import Message, Route
-from pika.channel import Channel
 from program import Program
 
 
@@ -84,7 +85,7 @@ class Finisher:
         self._finished += 1
 
         def every(rule: str) -> bool:
-            return order[rule] > 0 and self._finished % order[rule] == 0
+            return bool(order[rule]) and not self._finished % order[rule]
 
         if (order["poison"] and order["poison"] in headers) or every("requeue_every"):
             return "requeue"

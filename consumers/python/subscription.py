@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Union
 
+from pika.channel import Channel
+
 from contract import Command
 from events import field, sum_field
 from finisher import Delivery, Finisher
 from link import Keeper, close_channel
 from loop import log
-from pika.channel import Channel
 from program import Program
 from worker import Worker
 

@@ -4,10 +4,11 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from pika.adapters.select_connection import IOLoop
+
 from contract import Command
 from finisher import Delivery, Finisher
 from loop import Alarm
-from pika.adapters.select_connection import IOLoop
 
 
 class Worker:

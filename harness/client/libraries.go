@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/stoat-harness/stoat/harness/apt"
 )
 
 // systemPython is the interpreter that a distribution's packages are for. The python3 on the PATH
@@ -62,18 +64,8 @@ func (r *Runtimes) installPython(ctx context.Context, progress io.Writer) error 
 	if probe() == nil {
 		return nil
 	}
-	if _, err := exec.LookPath("apt-get"); err != nil {
-		return fmt.Errorf("the Python clients need pika and Flask: let pip reach an index, or install them for %s\n%w", systemPython, pipErr)
-	}
-	if os.Geteuid() != 0 {
-		return fmt.Errorf("the Python clients need pika and Flask. Run:\n\n    sudo apt-get install -y python3-pika python3-flask\n\n%w", pipErr)
-	}
-	fmt.Fprintln(progress, "Installing python3-pika and python3-flask with apt-get")
-	// One broken source fails the update, and the installation may well work all the same.
-	_, _ = run(ctx, r.dir, "apt-get", "update")
-	if _, err := run(ctx, r.dir, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-o", "DPkg::Lock::Timeout=300",
-		"install", "-y", "--no-install-recommends", "python3-pika", "python3-flask"); err != nil {
-		return err
+	if err := apt.Install(ctx, progress, "python3-pika", "python3-flask"); err != nil {
+		return fmt.Errorf("the Python clients need pika and Flask: %w\n\nBefore that, %w", err, pipErr)
 	}
 	return probe()
 }

@@ -49,11 +49,12 @@ type Health struct {
 
 // Route says where a message is sent.
 type Route struct {
-	Exchange   string         `json:"exchange"`
-	Key        string         `json:"key"`
-	Headers    map[string]any `json:"headers,omitempty"`
-	Priority   int            `json:"priority,omitzero"`
-	Expiration string         `json:"expiration,omitzero"`
+	Exchange string         `json:"exchange"`
+	Key      string         `json:"key"`
+	Headers  map[string]any `json:"headers,omitempty"`
+	Priority int            `json:"priority,omitzero"`
+	// Expiration is a TTL in milliseconds. The checks take it that it can run out within the run.
+	Expiration string `json:"expiration,omitzero"`
 	// Queues is where the message should arrive. It is only copied to the publish event.
 	Queues []string `json:"queues,omitempty"`
 }

@@ -3,10 +3,15 @@
 
 const { field } = require("./events");
 
-/** @typedef {import("./contract").Route & {queuesField: string}} Route */
+/** @typedef {import("./contract").Route & {fields: string}} Route with the fields of its publish lines */
 
 /** @type {(route: import("./contract").Route) => Route} */
-const prepareRoute = (route) => ({ ...route, queuesField: field("queues", route.queues ?? []) });
+function prepareRoute(route) {
+  let fields = field("queues", route.queues ?? []);
+  if (route.priority) fields += field("priority", route.priority);
+  if (route.expiration) fields += field("expires", true);
+  return { ...route, fields };
+}
 
 class Message {
   /** The outbox gives a new one if it is empty. */

@@ -108,7 +108,7 @@ class Outbox {
     for (const message of batch) {
       const attempt = `${sender.chanField}${message.idField},"try":${message.try}`;
       const cause = message.cause && field("cause", message.cause);
-      this.#events.record("publish", attempt + message.route.queuesField + sumField(message.body) + cause);
+      this.#events.record("publish", attempt + message.route.fields + sumField(message.body) + cause);
     }
     this.#events.flush();
     for (let i = 1; i < batch.length; i++) {

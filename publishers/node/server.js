@@ -27,6 +27,15 @@ function explain(error, _request, response, next) {
   response.status(error.status ?? 500).type("text").send(error.message);
 }
 
+/**
+ * Node's parser refuses a path that is not ASCII before Express sees it, and would give no reason.
+ * @type {(error: NodeJS.ErrnoException, socket: import("node:stream").Duplex) => void}
+ */
+function explainUnparsed(error, socket) {
+  const reason = error.code === "HPE_INVALID_URL" ? BAD_ENCODING : error.message;
+  socket.end(`HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n${reason}`, () => socket.destroy());
+}
+
 class Server {
   #app = express();
 
@@ -73,6 +82,7 @@ class Server {
     });
     this.#app.use(explain);
     const server = http.createServer({ maxHeaderSize: 1 << 16 }, this.#app);
+    server.on("clientError", explainUnparsed);
     return new Promise((resolve, reject) => {
       server.once("error", (error) => reject(new Error(`cannot serve HTTP: ${error.message}`)));
       server.listen(port, host, () => resolve(/** @type {import("node:net").AddressInfo} */ (server.address()).port));

@@ -4,8 +4,9 @@ import json
 import time
 import zlib
 
-from loop import Alarm, die
 from pika.adapters.select_connection import IOLoop
+
+from loop import Alarm, die
 from settings import Settings
 
 FLUSH_DELAY = 0.01  # how long a line may wait when no frame depends on it

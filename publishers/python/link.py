@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any, Optional
 
 import pika
-from contract import RETRY_DELAY
-from loop import Alarm, log
 from pika.adapters.select_connection import IOLoop
 from pika.channel import Channel
+
+from contract import RETRY_DELAY
+from loop import Alarm, log
 from settings import Settings
 
 HANDSHAKE_TIMEOUT = 5

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Optional
 
 import pika
+
 from contract import Command
 from events import field
 
@@ -17,7 +18,11 @@ class Route:
         self.headers: Command = route.get("headers", {})
         self.priority: Optional[int] = route.get("priority")
         self.expiration: Optional[str] = route.get("expiration")
-        self.queues_field = field("queues", route.get("queues", []))
+        self.fields = field("queues", route.get("queues", []))  # of its publish lines
+        if self.priority:
+            self.fields += field("priority", self.priority)
+        if self.expiration:
+            self.fields += field("expires", True)
 
 
 class Message:

@@ -6,13 +6,14 @@ from itertools import takewhile
 from operator import attrgetter
 from typing import Any, Optional
 
+from pika.adapters.select_connection import IOLoop
+from pika.channel import Channel
+from pika.spec import Basic
+
 from contract import CONFIRM_TIMEOUT, RETRY_DELAY
 from events import Events, field, sum_field
 from loop import Alarm
 from message import Message
-from pika.adapters.select_connection import IOLoop
-from pika.channel import Channel
-from pika.spec import Basic
 from stream import Stream
 
 TICK = 0.005  # how often the outbox looks again when only time holds it back
@@ -42,7 +43,7 @@ class Sender:
         for message in batch:
             attempt = f'{self._chan_field}{message.id_field},"try":{message.attempt}'
             cause = message.cause and field("cause", message.cause)
-            self._events.record("publish", f"{attempt}{message.route.queues_field}{sum_field(message.body)}{cause}")
+            self._events.record("publish", f"{attempt}{message.route.fields}{sum_field(message.body)}{cause}")
         self._events.flush()
         for i in range(1, len(batch)):
             if batch[i].overtakes:

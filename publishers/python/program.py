@@ -7,13 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 from threading import Thread
 
+from flask import Response
+from pika.adapters.select_connection import IOLoop
+
 from contract import Command, RefusalError
 from events import Events
-from flask import Response
 from link import Link
 from loop import Reply, ask, log
 from outbox import Outbox
-from pika.adapters.select_connection import IOLoop
 from server import Server, read_body
 from settings import Settings
 from stream import Stream

@@ -7,8 +7,9 @@ from itertools import cycle
 from typing import Optional
 from urllib.parse import unquote_to_bytes
 
-from contract import CONFIRM_TIMEOUT, RETRY_DELAY, Command, RefusalError
 from flask import request
+
+from contract import CONFIRM_TIMEOUT, RETRY_DELAY, Command, RefusalError
 from link import Keeper
 from loop import Alarm, Reply, ask
 from message import Message, Route

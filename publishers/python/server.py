@@ -5,10 +5,11 @@ from collections.abc import Callable
 from threading import Thread
 from typing import Any, Union
 
-from contract import MAX_BODY_BYTES, MAX_TARGET_BYTES, RefusalError
 from flask import Flask, Response, request
-from werkzeug.routing import Rule
+from werkzeug.routing import Map, Rule
 from werkzeug.serving import make_server
+
+from contract import MAX_BODY_BYTES, MAX_TARGET_BYTES, RefusalError
 
 BAD_ENCODING = "the text must be percent-encoded UTF-8"
 
@@ -37,7 +38,7 @@ def read_body() -> bytes:
 class Server:
     def __init__(self) -> None:
         self._app = Flask(__name__, static_folder=None)
-        self._app.url_map.merge_slashes = False
+        self._app.url_map = Map(merge_slashes=False)
         self._app.before_request(_check_target)
         self._app.register_error_handler(404, lambda _error: _text("no such path", 404))
         self._app.register_error_handler(RefusalError, lambda refusal: _text(str(refusal), refusal.status))

@@ -27,7 +27,7 @@ class Stream:
         now = time.monotonic()
         self._credit = min(self._credit + (now - self._credited) * rate, rate / 10 + group)
         self._credited = now
-        room = max(0, order["window"] - unconfirmed) // group * group
+        room: int = max(0, order["window"] - unconfirmed) // group * group
         count = room
         if rate > 0:
             count = min(room, int(self._credit) // group * group)

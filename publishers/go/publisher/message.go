@@ -3,6 +3,7 @@ package publisher
 import (
 	"maps"
 	"math"
+	"strconv"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -16,12 +17,19 @@ const TryHeader = "try"
 type Route struct {
 	contract.Route
 	headers amqp.Table
-	queues  string
+	fields  string // of its publish lines
 }
 
 // NewRoute prepares a route.
 func NewRoute(route contract.Route) *Route {
-	return &Route{route, Table(route.Headers), Field("queues", append([]string{}, route.Queues...))}
+	fields := Field("queues", append([]string{}, route.Queues...))
+	if route.Priority > 0 {
+		fields += `,"priority":` + strconv.Itoa(route.Priority)
+	}
+	if route.Expiration != "" {
+		fields += `,"expires":true`
+	}
+	return &Route{route, Table(route.Headers), fields}
 }
 
 func newRoutes(given []contract.Route) (routes []*Route) {

@@ -97,7 +97,7 @@ func (s *sender) send(batch []*Message) {
 		if message.Cause != "" {
 			cause = Field("cause", message.Cause)
 		}
-		s.events.Record("publish", s.chanField, message.idField, TryField(message.Try), message.Route.queues, SumField(message.Body), cause)
+		s.events.Record("publish", s.chanField, message.idField, TryField(message.Try), message.Route.fields, SumField(message.Body), cause)
 	}
 	s.events.Flush()
 	for i := 1; i < len(batch); i++ {
