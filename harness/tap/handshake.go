@@ -42,13 +42,16 @@ func (t *Tap) handshake(ctx context.Context, client *net.TCPConn) (*link, error)
 		return nil, err
 	}
 	arguments := startOk.Arguments()
-	name, _ := arguments.Table().Get("connection_name")
+	properties := arguments.Table()
+	name, _ := properties.Get("connection_name")
 
 	l := &link{Link: Link{Node: broker.node}, client: client, broker: broker.conn, startOk: startOk, log: t.log}
 	l.Client, _ = name.(string)
 	l.up = newPump(l, fromClient, frames, broker.conn)
 	l.down = newPump(l, fromBroker, broker.frames, client)
-	return l, client.SetDeadline(time.Time{})
+	l.observer = t.observe(Peer{client.RemoteAddr(), properties})
+	_ = client.SetDeadline(time.Time{})
+	return l, nil
 }
 
 func readProtocolHeader(client io.ReadWriter) error {

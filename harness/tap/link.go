@@ -29,6 +29,7 @@ type link struct {
 	Link
 	client, broker *net.TCPConn
 	startOk        wire.Frame // read during the handshake, and not yet passed on
+	observer       Observer
 	up, down       *pump
 	log            *log.Logger
 	end            context.CancelFunc // closes both sockets
@@ -37,6 +38,7 @@ type link struct {
 	severed atomic.Bool             // nothing more that is read gets passed on
 	silent  atomic.Bool             // nor does anything on its way, nor the end of a connection
 	closing atomic.Bool
+	hungUp  bool // the client ended it; set by the pump that reads the client
 }
 
 func (l *link) String() string {

@@ -39,6 +39,9 @@ func (p *pump) run(ctx context.Context, first wire.Frame) {
 		return
 	}
 	if ctx.Err() == nil {
+		if p.from == fromClient {
+			p.link.hungUp = p.link.carries()
+		}
 		for hole := range faultsOf[*blackHole](p.link) {
 			hole.noteGaveUp(p.link, p.from)
 		}
@@ -55,6 +58,7 @@ func (p *pump) carryBatch(ctx context.Context, frame wire.Frame) (err error) {
 	for ; frame != nil; frame, err = p.source.Buffered() {
 		p.take(frame)
 	}
+	p.link.observer.Flush()
 	p.out.send(ctx, p.batch, p.frames)
 	if p.didCut {
 		p.didCut = false
@@ -68,16 +72,28 @@ func (p *pump) carryBatch(ctx context.Context, frame wire.Frame) (err error) {
 
 func (p *pump) take(frame wire.Frame) {
 	if p.link.severed.Load() {
+		p.withhold(frame)
 		swallow(p.link, len(frame))
 		return
 	}
 	for cut := range faultsOf[*cut](p.link) {
 		if passed, fired := cut.try(p.link, p.from, frame); fired {
 			p.link.severed.Store(true)
+			p.withhold(frame)
 			p.batch, p.didCut = append(p.batch, frame[:passed]...), true
 			return
 		}
 	}
-	p.batch = append(p.batch, frame...)
-	p.frames++
+	if p.frames++; p.from == fromClient {
+		p.batch = p.link.observer.FromClient(p.batch, frame)
+	} else {
+		p.batch = p.link.observer.FromBroker(p.batch, frame)
+	}
+}
+
+func (p *pump) withhold(frame wire.Frame) {
+	if p.from == fromClient {
+		kept := len(p.batch)
+		p.batch = p.link.observer.FromClient(p.batch, frame)[:kept]
+	}
 }

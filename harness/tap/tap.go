@@ -24,6 +24,7 @@ type Link struct {
 type Tap struct {
 	listener net.Listener
 	nodes    *nodeSet
+	observe  func(Peer) Observer
 	log      *log.Logger
 	stop     context.CancelFunc
 	running  sync.WaitGroup
@@ -35,6 +36,11 @@ type Tap struct {
 
 // Listen serves clients on addr, such as "127.0.0.1:0", and describes their connections in logTo.
 func Listen(addr string, nodes []Node, logTo io.Writer) (*Tap, error) {
+	return ListenObserved(addr, nodes, logTo, func(Peer) Observer { return passThrough{} })
+}
+
+// ListenObserved is Listen with an observer for each connection.
+func ListenObserved(addr string, nodes []Node, logTo io.Writer, observe func(Peer) Observer) (*Tap, error) {
 	if len(nodes) == 0 {
 		return nil, errors.New("the tap needs at least one node")
 	}
@@ -46,7 +52,7 @@ func Listen(addr string, nodes []Node, logTo io.Writer) (*Tap, error) {
 		logTo = io.Discard
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	t := &Tap{listener: listener, nodes: newNodeSet(nodes), log: log.New(logTo, "", log.Ltime|log.Lmicroseconds), stop: stop}
+	t := &Tap{listener: listener, nodes: newNodeSet(nodes), observe: observe, log: log.New(logTo, "", log.Ltime|log.Lmicroseconds), stop: stop}
 	t.running.Go(func() { t.accept(ctx) })
 	return t, nil
 }
@@ -111,6 +117,7 @@ func (t *Tap) serve(ctx context.Context, client *net.TCPConn) {
 	t.enrol(l)
 	t.log.Printf("%v is open", l)
 	l.run(ctx)
+	l.observer.Close(l.hungUp)
 	t.log.Printf("%v is closed", l)
 
 	t.mu.Lock()

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"math"
+	"strings"
 )
 
 // MaxDepth is how deep tables and arrays may nest.
@@ -56,11 +57,20 @@ func (d *Decoder) nested(depth int) Decoder {
 }
 
 func (d *Decoder) table(depth int) Table {
-	table, fields := Table{}, d.nested(depth)
-	for len(fields.rest) > 0 {
-		table = append(table, Field{string(fields.ShortString()), fields.value(depth)})
-	}
+	fields := d.nested(depth)
+	table := fields.fields(depth)
 	d.fail(fields.err)
+	return table
+}
+
+// Fields reads all that is left as the inside of a table, which is what LongString gives for one.
+func (d *Decoder) Fields() Table { return d.fields(1) }
+
+func (d *Decoder) fields(depth int) Table {
+	table := Table{}
+	for len(d.rest) > 0 {
+		table = append(table, Field{string(d.ShortString()), d.value(depth)})
+	}
 	return table
 }
 
@@ -75,6 +85,16 @@ func (d *Decoder) array(depth int) []any {
 
 // Value reads one field value with its type octet.
 func (d *Decoder) Value() any { return d.value(1) }
+
+// SkipValue passes over one field value, and allocates nothing for a string, table or array.
+func (d *Decoder) SkipValue() {
+	if len(d.rest) > 0 && strings.IndexByte("SxAF", d.rest[0]) >= 0 {
+		d.Octet()
+		d.LongString()
+		return
+	}
+	d.Value()
+}
 
 func (d *Decoder) value(depth int) any {
 	switch kind := d.Octet(); kind {

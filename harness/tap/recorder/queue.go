@@ -1,0 +1,99 @@
+package recorder
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stoat-harness/stoat/harness/history"
+	"github.com/stoat-harness/stoat/harness/topology"
+)
+
+// QueueID is a queue's name in the history: its own in the default virtual host, and "vhost/name" elsewhere.
+func QueueID(vhost, name string) string {
+	if vhost == topology.DefaultVhost {
+		return name
+	}
+	return vhost + "/" + name
+}
+
+// Queue is a queue that recorded messages went to, or may be dead-lettered to.
+type Queue struct {
+	ID, Vhost, Name string
+	Settings        topology.Settings
+	// Temporary marks an exclusive, auto-delete or server-named queue. It is meant to vanish with its
+	// consumer, so it is left out of the history, and a verdict should say so.
+	Temporary bool
+	Consumers int // subscriptions that are open now
+}
+
+type queue struct {
+	Queue
+	owner      *connection // of an exclusive queue
+	autoDelete bool
+	fed        bool
+
+	deadLetters     []string // where all of its messages would go; nil before the first
+	deadLettersVary bool
+	keepsSome       bool // some message's dead letter reaches a queue
+}
+
+// Queues lists the queues that have been in use so far. Each that is not temporary needs a `drained` line.
+func (r *Recorder) Queues() []Queue {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var queues []Queue
+	for _, q := range r.routes.used() {
+		queues = append(queues, q.Queue)
+	}
+	return queues
+}
+
+func (q *queue) noteDeadLetters(targets []string, routed bool) {
+	q.keepsSome = q.keepsSome || routed
+	if q.deadLetters == nil {
+		q.deadLetters = targets
+	} else if !slices.Equal(q.deadLetters, targets) {
+		q.deadLettersVary = true
+		q.deadLetters = slices.DeleteFunc(q.deadLetters, func(id string) bool { return !slices.Contains(targets, id) })
+	}
+}
+
+func (r *Recorder) writeRules(q *queue) {
+	if q.Temporary {
+		return
+	}
+	s := q.Settings
+	event := history.Event{
+		Type: history.Queue, Queue: q.ID, MayRepeat: s.Type == topology.Stream, ByPriority: s.ByPriority,
+		Expires: s.MessageTTL != nil && *s.MessageTTL <= time.Since(r.began).Milliseconds(), MaxLength: q.capacity(r.routes.largestBody(q)),
+	}
+	if len(q.deadLetters) > 0 {
+		event.DeadLetter = q.deadLetters
+	}
+	if s.DeliveryLimit != nil {
+		event.DeliveryLimit = new(int(*s.DeliveryLimit))
+	}
+	r.write(event)
+	if q.deadLettersVary {
+		r.write(history.Event{Type: history.Note, Text: fmt.Sprintf(
+			"queue %q dead-letters to different queues by key or header, so its dead letters are owed only to those that get them all", q.ID)})
+	}
+}
+
+// capacity is the fewest messages at which the queue may drop one, or nil.
+func (q *queue) capacity(largestBody uint64) *int {
+	var limits []int
+	if s := q.Settings; s.Overflow == topology.DropHead {
+		if s.MaxLength != nil {
+			limits = append(limits, int(*s.MaxLength))
+		}
+		if s.MaxLengthBytes != nil {
+			limits = append(limits, int(uint64(*s.MaxLengthBytes)/max(largestBody, 1)))
+		}
+	}
+	if limits == nil {
+		return nil
+	}
+	return new(slices.Min(limits))
+}
