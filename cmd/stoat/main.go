@@ -32,7 +32,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(checkCommand(), lintCommand())
+	root.AddCommand(runCommand(), setupCommand(), checkCommand(), lintCommand())
 	os.Exit(exitCode(root.Execute()))
 }
 

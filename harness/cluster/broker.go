@@ -68,7 +68,7 @@ func (n *Node) launch(ctx context.Context) error {
 	if _, err := n.docker().ContainerStart(ctx, id, client.ContainerStartOptions{}); err != nil {
 		return n.failed("starting", err)
 	}
-	n.update(func() { n.running, n.exitExpected = true, false })
+	n.update(func() { n.running, n.exitExpected, n.launched = true, false, time.Now() })
 	go n.watchExit(id)
 	return nil
 }

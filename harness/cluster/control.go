@@ -89,6 +89,15 @@ func (n *Node) Manage(ctx context.Context, doing string, change func(*rabbithole
 	return response.Body.Close()
 }
 
+// Manage makes one change through the management API of a node that is up.
+func (c *Cluster) Manage(ctx context.Context, doing string, change func(*rabbithole.Client) (*http.Response, error)) error {
+	up := c.Up()
+	if len(up) == 0 {
+		return fmt.Errorf("%s: no node is up", doing)
+	}
+	return up[0].Manage(ctx, doing, change)
+}
+
 // Management is a client of the node's management API whose calls end with ctx.
 func (n *Node) Management(ctx context.Context) *rabbithole.Client {
 	api, _ := rabbithole.NewTLSClient("http://"+n.ManagementAddr, n.cluster.Username, n.cluster.Password, boundTransport{ctx}) // the address came from Docker

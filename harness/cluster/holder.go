@@ -76,4 +76,3 @@ func (n *Node) Shell(ctx context.Context, script string, arguments ...string) (s
 	}
 	return strings.TrimSpace(output), nil
 }
-

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
@@ -25,6 +26,8 @@ type Node struct {
 
 	cluster *Cluster
 	holder  string
+	// lostReplicas are the virtual hosts and names of the queues that Forget took from the node.
+	lostReplicas [][2]string
 
 	// lifecycle serialises creating, starting and removing the broker, and guards these three.
 	lifecycle sync.Mutex
@@ -38,6 +41,7 @@ type Node struct {
 	paused       bool
 	exitExpected bool
 	exits        []Exit
+	launched     time.Time
 	logsSince    time.Time
 	earlierLogs  []byte
 }
@@ -75,6 +79,12 @@ func (n *Node) Exits() []Exit {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return slices.Clone(n.exits)
+}
+
+// Launched is when the broker was last started.
+func (n *Node) Launched() (when time.Time) {
+	n.update(func() { when = n.launched })
+	return when
 }
 
 // ExpectExit says that a fault may bring the broker down by itself.
@@ -128,6 +138,18 @@ func (n *Node) LimitCPU(ctx context.Context, share float64) error {
 		resources.CPUQuota = -1
 	}
 	return n.failed("limiting the CPU of", errorOf(n.docker().ContainerUpdate(ctx, n.brokerID(), client.ContainerUpdateOptions{Resources: &resources})))
+}
+
+// Throttled is how long the kernel has kept the broker waiting because of a CPU limit.
+func (n *Node) Throttled(ctx context.Context) (time.Duration, error) {
+	stream, err := n.docker().ContainerStats(ctx, n.brokerID(), client.ContainerStatsOptions{})
+	if err != nil {
+		return 0, n.failed("reading the statistics of", err)
+	}
+	defer stream.Body.Close()
+	var stats container.StatsResponse
+	err = json.NewDecoder(stream.Body).Decode(&stats)
+	return time.Duration(stats.CPUStats.ThrottlingData.ThrottledTime), n.failed("reading the statistics of", err)
 }
 
 // Inspect is Docker's own word on the broker's container.

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 )
 
@@ -97,26 +96,4 @@ func (q Queues) Leader(queue string) (*Node, QueueView, error) {
 		}
 	}
 	return nil, QueueView{}, fmt.Errorf("%s has no agreed, live leader: %+v; silent: %v", queue, views, q.Silent)
-}
-
-// Synced says whether every node agrees that a node's replica has caught up. Under load a
-// replica always trails a little, so a log replica must have applied all that the leader had
-// written at an earlier look. Being online is not enough.
-func (q Queues) Synced(queue string, node *Node, earlier Queues) bool {
-	leader, led, err := q.Leader(queue)
-	_, was, earlierErr := earlier.Leader(queue)
-	if err != nil || earlierErr != nil || len(q.Silent) > 0 {
-		return false
-	}
-	for _, all := range q.Views {
-		view := all[queue]
-		if !slices.Contains(view.Members, node.ErlangName()) {
-			return false
-		}
-		if view.Type == "classic" && node != leader && !slices.Contains(view.SyncedMirrors, node.ErlangName()) {
-			return false
-		}
-	}
-	own := q.Views[node.Name][queue]
-	return own.Leader == leader.ErlangName() && (own.Leads || own.Following) && own.Term == led.Term && own.Position >= was.Written
 }

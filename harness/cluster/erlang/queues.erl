@@ -11,7 +11,7 @@ Quorum = fun(Q) ->
             Members#{leader => Leader, leads => Role =:= leader, term => Term,
                      following => Role =:= follower andalso maps:get(membership, Ra, voter) =:= voter,
                      position => Applied, written => maps:get(last_index, Log),
-                     messages => lists:sum([maps:get(Count, Machine) || Count <- [num_ready_messages, num_checked_out, num_discarded, num_discard_checked_out]])};
+                     messages => maps:get(num_messages, Machine)};
         _ -> Members
     end
 end,

@@ -1,0 +1,70 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/stoat-harness/stoat/harness/cluster"
+)
+
+// closeLimit bounds each part of tidying up, so that a wedged node cannot hang the run.
+const closeLimit = 15 * time.Second
+
+// close runs however the scenario ended: it keeps the evidence, heals, and ends all that it started.
+func (r *Run) close() error {
+	r.abort(nil)
+	if r.cluster != nil {
+		if !r.finished {
+			r.cluster.Spoil()
+			bounded(func(ctx context.Context) { r.folder.keepQueueState("at the failure", r.cluster.Queues(ctx, r.vhost)) })
+		}
+		bounded(r.healLeftovers)
+		r.unsupervise()
+		r.background.Wait()
+		for _, client := range r.allClients() {
+			client.Process().Kill()
+		}
+		if r.tap != nil {
+			r.tap.Close()
+		}
+		bounded(r.keepNodeLogs)
+		r.suite.used = r.cluster
+	}
+	var err error
+	if !r.judged {
+		_, err = r.judge()
+	}
+	return errors.Join(err, r.folder.close())
+}
+
+func bounded(part func(context.Context)) {
+	ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
+	defer cancel()
+	part(ctx)
+}
+
+// healLeftovers undoes what a failed or interrupted scenario left. The cluster is replaced in any case.
+func (r *Run) healLeftovers(ctx context.Context) {
+	for _, injected := range slices.Backward(r.activeFaults()) {
+		if err := injected.fault.Heal(ctx, injected.stage); err != nil {
+			r.step(fmt.Sprintf("could not heal %s: %v", injected, err))
+		} else {
+			r.recordHeal(injected)
+		}
+	}
+}
+
+func (r *Run) keepNodeLogs(ctx context.Context) {
+	_ = cluster.Each(ctx, r.cluster.Nodes, func(node *cluster.Node, ctx context.Context) error {
+		log, err := node.Log(ctx)
+		if err != nil {
+			log = err.Error()
+		}
+		_, _ = io.WriteString(r.folder.log(node.Name), log)
+		return nil
+	})
+}

@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stoat-harness/stoat/harness/await"
+)
+
+const addReplica = `% add a replica on this node
+[VHost, Name] = Args,
+{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(VHost, queue, Name)),
+ok = case amqqueue:get_type(Q) of
+    rabbit_quorum_queue -> rabbit_quorum_queue:add_member(VHost, Name, node(), 10000);
+    rabbit_stream_queue -> rabbit_stream_queue:add_replica(VHost, Name, node())
+end`
+
+// LivePeer is another node of the same broker that is up.
+func (n *Node) LivePeer() (*Node, error) {
+	for _, peer := range n.Peers() {
+		if peer.Up() && !n.cluster.Spec.Separate {
+			return peer, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no peer that is up", n.Name)
+}
+
+// Forget removes a node that is down from its cluster, with its replicas, and notes which those were.
+func (n *Node) Forget(ctx context.Context) error {
+	if len(n.members()) == 1 {
+		return nil
+	}
+	peer, err := n.LivePeer()
+	if err != nil {
+		return err
+	}
+	const replicated = `% the queues with a replica on a node
+	[[VHost, Name] || Q <- rabbit_amqqueue:list(), {resource, VHost, _, Name} <- [amqqueue:get_name(Q)],
+	                  lists:member(binary_to_atom(hd(Args)), maps:get(nodes, amqqueue:get_type_state(Q), []))]`
+	if err := peer.Eval(ctx, &n.lostReplicas, replicated, n.ErlangName()); err != nil {
+		return err
+	}
+	_, err = peer.Run(ctx, "rabbitmqctl", "forget_cluster_node", n.ErlangName())
+	return err
+}
+
+// Rejoin boots a forgotten, blank node, and gives it back the replicas that it had. A node
+// without peers has lost the virtual host too.
+func (n *Node) Rejoin(ctx context.Context, vhost string) error {
+	if err := n.Start(ctx); err != nil {
+		return err
+	}
+	if len(n.members()) == 1 {
+		return n.cluster.AddVHost(ctx, vhost)
+	}
+	for _, queue := range n.lostReplicas {
+		if err := n.AddReplica(ctx, queue[0], queue[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AddReplica puts an empty replica of a quorum queue or a stream on this node. A queue takes one
+// change of membership at a time, and refuses others meanwhile.
+func (n *Node) AddReplica(ctx context.Context, vhost, queue string) error {
+	return await.Until(ctx, time.Minute, "a new replica of "+queue+" on "+n.Name, func(ctx context.Context) error {
+		return n.Eval(ctx, nil, addReplica, vhost, queue)
+	})
+}

@@ -1,0 +1,80 @@
+package fault
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stoat-harness/stoat/harness/cluster"
+)
+
+// deafTo gives, for each node, the peers whose packets are affected on their way in.
+type deafTo map[*cluster.Node][]*cluster.Node
+
+// around is both directions of every link between some nodes and all the rest.
+func around(inside ...*cluster.Node) deafTo {
+	links := deafTo{}
+	for _, node := range inside {
+		for _, peer := range node.Peers() {
+			if !slices.Contains(inside, peer) {
+				links[node] = append(links[node], peer)
+				links[peer] = append(links[peer], node)
+			}
+		}
+	}
+	return links
+}
+
+func (d deafTo) nodes() []*cluster.Node {
+	return slices.SortedFunc(maps.Keys(d), func(a, b *cluster.Node) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// firewall drops packets between nodes, in a table of the fault's own inside each holder, so that faults compose.
+type firewall struct {
+	links deafTo
+	// which narrows the packets that are dropped. Empty means all.
+	which string
+}
+
+func (f firewall) Inject(ctx context.Context, stage *Stage) error {
+	return cluster.Each(ctx, f.links.nodes(), func(node *cluster.Node, ctx context.Context) error {
+		var rules strings.Builder
+		for _, peer := range f.links[node] {
+			fmt.Fprintf(&rules, "ip saddr %s %s counter drop\n", peer.IP, f.which)
+		}
+		table := fmt.Sprintf("table inet stoat_%s {\nchain input {\ntype filter hook input priority 0;\n%s}\n}\n", stage.ID, &rules)
+		_, err := node.Shell(ctx, `printf %s "$1" | nft -f -`, table)
+		return err
+	})
+}
+
+var droppedPackets = regexp.MustCompile(`counter packets ([1-9]\d*)`)
+
+// Evidence needs every node that has a rule to have dropped something.
+func (f firewall) Evidence(ctx context.Context, stage *Stage) (string, error) {
+	return fromEach(ctx, f.links.nodes(), func(node *cluster.Node, ctx context.Context) (string, error) {
+		table, err := node.Shell(ctx, `nft list table inet "stoat_$1"`, stage.ID)
+		if err != nil {
+			return "", err
+		}
+		var counts []string
+		for _, match := range droppedPackets.FindAllStringSubmatch(table, -1) {
+			counts = append(counts, match[1])
+		}
+		if len(counts) == 0 {
+			return "", fmt.Errorf("%s has dropped nothing", node)
+		}
+		return "dropped " + strings.Join(counts, "+") + " packets", nil
+	})
+}
+
+func (f firewall) Heal(ctx context.Context, stage *Stage) error {
+	return cluster.Each(ctx, f.links.nodes(), func(node *cluster.Node, ctx context.Context) error {
+		// Adding first makes the delete safe where Inject did not get this far.
+		_, err := node.Shell(ctx, `nft "add table inet stoat_$1; delete table inet stoat_$1"`, stage.ID)
+		return err
+	})
+}

@@ -1,0 +1,60 @@
+package fault
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+
+	"github.com/stoat-harness/stoat/harness/cluster"
+)
+
+// fillDisk takes the free blocks in ever smaller bites, since the broker is writing too.
+const fillDisk = `
+for bite in 268435456 16777216 1048576 65536 4096; do
+	for _ in $(seq 64); do
+		fallocate --offset "$(stat -c %s /mnt/filler 2>/dev/null || echo 0)" --length "$bite" /mnt/filler 2>/dev/null || break
+	done
+done`
+
+var outOfSpace = regexp.MustCompile(`enospc|[Nn]o space left on device`)
+
+// FillDisk leaves a node no free block, faster than its disk alarm can react. It needs harness.OwnDisks.
+func FillDisk(node *cluster.Node) Fault { return Fault{"full-disk", node.Name, &fullDisk{node: node}} }
+
+type fullDisk struct {
+	node   *cluster.Node
+	before *int
+}
+
+func (f *fullDisk) Inject(ctx context.Context, _ *Stage) error {
+	f.node.ExpectExit(true)
+	_, err := f.node.OnDisk(ctx, fillDisk)
+	return err
+}
+
+func (f *fullDisk) Evidence(ctx context.Context, _ *Stage) (string, error) {
+	log, err := f.node.Log(ctx)
+	if err != nil {
+		return "", err
+	}
+	failures := len(outOfSpace.FindAllStringIndex(log, -1))
+	if f.before == nil {
+		f.before = &failures
+	}
+	if failures == *f.before {
+		return "", fmt.Errorf("%s has logged no failed write", f.node)
+	}
+	free, err := f.node.OnDisk(ctx, `df --output=avail /mnt | tail -n 1`)
+	return fmt.Sprintf("%s KiB free, and the broker's log mentions a lack of space %d times", free, failures-*f.before), err
+}
+
+// Heal restarts the broker too: parts of it that gave up on a write do not come back by themselves.
+func (f *fullDisk) Heal(ctx context.Context, _ *Stage) error {
+	if _, err := f.node.OnDisk(ctx, `rm -f /mnt/filler`); err != nil {
+		return err
+	}
+	if err := f.node.Kill(ctx); err != nil && f.node.Up() {
+		return err
+	}
+	return f.node.Start(ctx)
+}

@@ -1,0 +1,48 @@
+package fault
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/stoat-harness/stoat/harness/cluster"
+)
+
+// The exit codes of a broker that shut down, and of one that got SIGKILL.
+const (
+	exitClean  = 0
+	exitKilled = 137
+)
+
+// outage is what the faults that take brokers down share: their exits as evidence, and a restart as the cure.
+type outage struct {
+	nodes    []*cluster.Node
+	exitCode int
+	before   map[*cluster.Node]int
+}
+
+func (o *outage) Evidence(ctx context.Context, _ *Stage) (string, error) {
+	if o.before == nil {
+		o.before = map[*cluster.Node]int{}
+		for _, node := range o.nodes {
+			o.before[node] = len(node.Exits())
+		}
+	}
+	return fromEach(ctx, o.nodes, func(node *cluster.Node, _ context.Context) (string, error) {
+		exits := node.Exits()[o.before[node]:]
+		if len(exits) == 0 {
+			return "", fmt.Errorf("%s has not exited", node)
+		}
+		if exits[0].Code != o.exitCode {
+			return "", fmt.Errorf("%s exited with %d, not %d", node, exits[0].Code, o.exitCode)
+		}
+		return fmt.Sprint("exit ", exits[0].Code), nil
+	})
+}
+
+// Heal starts the nodes together, since each may wait for the others.
+func (o *outage) Heal(ctx context.Context, stage *Stage) error {
+	if stage.Cluster.Supervised() {
+		return stage.Cluster.AwaitHealthy(ctx)
+	}
+	return cluster.Each(ctx, o.nodes, (*cluster.Node).Start)
+}

@@ -1,0 +1,43 @@
+package fault
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/stoat-harness/stoat/harness/cluster"
+)
+
+const transferLeadership = `% transfer a queue's leadership
+[VHost, Name, Node] = Args,
+{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(VHost, queue, Name)),
+Module = case amqqueue:get_type(Q) of rabbit_classic_queue -> rabbit_mirror_queue_misc; Type -> Type end,
+{migrated, _} = Module:transfer_leadership(Q, binary_to_atom(Node)),
+ok`
+
+// TransferLeader makes a follower the queue's leader, as a rebalance does. It leaves nothing to heal.
+func TransferLeader(queue Queue, to *cluster.Node) Fault {
+	return Fault{"transfer-leader", queue.Name() + " to " + to.Name, &transfer{queue: queue.Name(), to: to}}
+}
+
+type transfer struct {
+	queue    string
+	from, to *cluster.Node
+}
+
+func (t *transfer) Inject(ctx context.Context, stage *Stage) error {
+	return t.to.Eval(ctx, nil, transferLeadership, stage.VHost, t.queue, t.to.ErlangName())
+}
+
+func (t *transfer) Evidence(ctx context.Context, stage *Stage) (string, error) {
+	leader, _, err := stage.Cluster.Queues(ctx, stage.VHost).Leader(t.queue)
+	if err != nil {
+		return "", err
+	}
+	if leader != t.to {
+		t.from = leader
+		return "", fmt.Errorf("%s leads", leader)
+	}
+	return fmt.Sprintf("the leader was %s and is %s", t.from, leader), nil
+}
+
+func (t *transfer) Heal(context.Context, *Stage) error { return nil }

@@ -1,0 +1,182 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/stoat-harness/stoat/harness/client"
+	"github.com/stoat-harness/stoat/harness/fault"
+	"github.com/stoat-harness/stoat/harness/history"
+)
+
+// actionLimit bounds injecting and healing, which may boot several nodes in turn.
+const actionLimit = 10 * time.Minute
+
+// Injected is a fault that has bitten. Heal undoes it.
+type Injected struct {
+	fault  fault.Fault
+	stage  *fault.Stage
+	began  time.Time
+	healed bool
+}
+
+func (i *Injected) String() string { return i.fault.Kind + " " + i.fault.Target }
+
+// Inject lets a fault loose and waits for the evidence that it bit. Without evidence, or with
+// evidence that was there before the fault, the scenario is inconclusive.
+func (r *Run) Inject(f fault.Fault) *Injected {
+	ginkgo.GinkgoHelper()
+	injected := &Injected{fault: f, stage: r.newStage()}
+	r.tally.setReserving(true)
+	r.do("looking for evidence before "+injected.String(), func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, waitLimit)
+		defer cancel()
+		if evidence, err := f.Evidence(ctx, injected.stage); err == nil {
+			return fmt.Errorf("%s would prove nothing, since its evidence is there without it: %s", injected, evidence)
+		}
+		return nil
+	})
+	r.awaitSettled()
+	r.awaitSomethingToLose()
+
+	injected.began = time.Now()
+	r.faults = append(r.faults, injected)
+	r.history.Record(history.Event{Type: history.Fault, Fault: injected.stage.ID, Kind: f.Kind, Target: f.Target})
+	r.act("injecting "+injected.String(), func(ctx context.Context) error { return f.Inject(ctx, injected.stage) })
+	var evidence string
+	r.Await("evidence of "+injected.String(), func(ctx context.Context) (err error) {
+		evidence, err = f.Evidence(ctx, injected.stage)
+		return err
+	})
+	r.history.Record(history.Event{Type: history.Effect, Fault: injected.stage.ID, Evidence: evidence})
+	r.step(fmt.Sprintf("%s: %s", injected, evidence))
+	return injected
+}
+
+// Heal undoes faults, all at once. After the last one it waits for a healthy cluster, and records
+// which replicas have caught up while the backlog is still there.
+func (r *Run) Heal(faults ...*Injected) {
+	ginkgo.GinkgoHelper()
+	faults = slices.DeleteFunc(slices.Clone(faults), func(injected *Injected) bool { return injected.healed })
+	if len(faults) == 0 {
+		return
+	}
+	last := len(faults) == len(r.activeFaults())
+	if last {
+		r.tally.reserveBefore(r.rejoinTime(faults))
+	}
+	r.tally.hurry(0)
+	r.act(fmt.Sprint("healing ", faults), func(ctx context.Context) error {
+		var healing errgroup.Group
+		for _, injected := range faults {
+			healing.Go(func() error { return injected.fault.Heal(ctx, injected.stage) })
+		}
+		return healing.Wait()
+	})
+	if last {
+		r.do("waiting for a healthy cluster", r.cluster.AwaitHealthy)
+	}
+	for _, injected := range faults {
+		r.recordHeal(injected)
+	}
+	if last {
+		r.recover()
+	}
+}
+
+// rejoinTime is the moment before which a message must have been confirmed for a returning node to
+// have missed it. A supervisor, or the fault itself, may have started the node before Heal.
+func (r *Run) rejoinTime(faults []*Injected) time.Time {
+	var launched time.Time
+	for _, node := range r.cluster.Nodes {
+		if !node.Up() {
+			return time.Now()
+		}
+		if node.Launched().After(launched) {
+			launched = node.Launched()
+		}
+	}
+	if slices.ContainsFunc(faults, func(injected *Injected) bool { return launched.After(injected.began) }) {
+		return launched
+	}
+	return time.Now()
+}
+
+func (r *Run) recordHeal(injected *Injected) {
+	injected.healed = true
+	r.history.Record(history.Event{Type: history.Heal, Fault: injected.stage.ID})
+	r.step("healed " + injected.String())
+}
+
+// awaitSomethingToLose holds a fault back until each loaded queue has a confirmed backlog and messages in flight.
+func (r *Run) awaitSomethingToLose() {
+	ginkgo.GinkgoHelper()
+	wanted := briskReserve
+	if len(r.activeFaults()) > 0 {
+		wanted = 1 // another fault may be keeping confirms back
+	}
+	r.Await("a backlog and messages in flight", func(context.Context) error {
+		r.tally.hurry(briskReserve)
+		for _, publisher := range r.liveClients(client.Publisher) {
+			for _, queue := range publisher.feeds() {
+				if backlog, _ := r.tally.reserve(queue); backlog < wanted {
+					return fmt.Errorf("%s has a backlog of %d", queue, backlog)
+				}
+			}
+		}
+		if streaming := r.streamingPublishers(); len(streaming) > 0 &&
+			!slices.ContainsFunc(streaming, func(c *Client) bool { return r.tally.unsettled(c.Process().Name()) > 0 }) {
+			return fmt.Errorf("none of %d publishers has a message in flight", len(streaming))
+		}
+		return nil
+	})
+	r.tally.hurry(2 * briskReserve)
+}
+
+// feeds lists the queues that a publisher keeps under load.
+func (c *Client) feeds() (queues []string) {
+	if c.role != client.Publisher || c.retired || c.work.stream.Count > 0 {
+		return nil
+	}
+	for _, route := range c.work.stream.Routes {
+		queues = append(queues, route.Queues...)
+	}
+	return queues
+}
+
+func (r *Run) streamingPublishers() []*Client {
+	return slices.DeleteFunc(r.liveClients(client.Publisher), func(c *Client) bool { return len(c.feeds()) == 0 })
+}
+
+func (r *Run) act(what string, action func(context.Context) error) {
+	ginkgo.GinkgoHelper()
+	r.do(what, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, actionLimit)
+		defer cancel()
+		if err := action(ctx); err != nil {
+			return fmt.Errorf("%s: %w", what, err)
+		}
+		return nil
+	})
+}
+
+func (r *Run) activeFaults() []*Injected {
+	return slices.DeleteFunc(slices.Clone(r.faults), func(injected *Injected) bool { return injected.healed })
+}
+
+func (r *Run) newStage() *fault.Stage {
+	return &fault.Stage{
+		ID: fmt.Sprint("f", len(r.faults)+1), Cluster: r.cluster, VHost: r.vhost, Tap: r.tap, Unsettled: r.tally.unsettled,
+		Clients: func() (processes []*client.Process) {
+			for _, c := range r.liveClients("") {
+				processes = append(processes, c.Process())
+			}
+			return processes
+		},
+	}
+}

@@ -1,0 +1,49 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/stoat-harness/stoat/harness/client"
+	"github.com/stoat-harness/stoat/harness/cluster"
+)
+
+// Workshop is what scenarios need of a machine: a Docker engine and the clients' runtimes.
+type Workshop struct {
+	Engine   *cluster.Engine
+	Runtimes *client.Runtimes
+}
+
+// Prepare gets the clients' libraries, a Docker engine and the images of the given broker versions,
+// unless they are there already. Close the Engine afterwards.
+func Prepare(ctx context.Context, progress io.Writer, versions ...string) (*Workshop, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return nil, err
+	}
+	cache = filepath.Join(cache, "stoat")
+	runtimes, err := client.Setup(ctx, cache, progress)
+	if err != nil {
+		return nil, err
+	}
+	engine, err := cluster.Connect(ctx, cache, progress)
+	if err != nil {
+		return nil, err
+	}
+	_, err = engine.HolderImage(ctx)
+	for _, version := range versions {
+		if err == nil {
+			_, err = engine.BrokerImage(ctx, version)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, engine.Close())
+	}
+	return &Workshop{engine, runtimes}, nil
+}
+
+// DefaultVersions are the broker series that most scenarios run on.
+func DefaultVersions() []string { return []string{cluster.QuorumSeries, cluster.MirroredSeries} }

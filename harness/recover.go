@@ -1,0 +1,91 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+
+	"github.com/stoat-harness/stoat/harness/await"
+	"github.com/stoat-harness/stoat/harness/cluster"
+	"github.com/stoat-harness/stoat/harness/history"
+)
+
+// SyncWithin sets how long replicas have to catch up after a heal. The default is a minute.
+func (r *Run) SyncWithin(limit time.Duration) { r.syncLimit = limit }
+
+// recover follows the last heal: it finds every queue again, records the replicas, and frees the consumers.
+func (r *Run) recover() {
+	ginkgo.GinkgoHelper()
+	r.findQueues()
+	r.recordReplicas()
+	r.tally.setReserving(false)
+	for _, q := range r.openQueues() {
+		q.confirmsAtHeal, q.deliveriesAtHeal = r.tally.seen(q.name)
+	}
+}
+
+// findQueues waits for each queue's leader. A queue that the fault destroyed is declared again, as
+// an application would, so that what it held is judged lost.
+func (r *Run) findQueues() {
+	ginkgo.GinkgoHelper()
+	r.Await("every queue to have a leader", func(ctx context.Context) error {
+		state := r.cluster.Queues(ctx, r.vhost)
+		for _, q := range r.openQueues() {
+			leader, _, err := state.Leader(q.name)
+			if errors.Is(err, cluster.ErrNoSuchQueue) && len(state.Silent) == 0 {
+				r.Note(fmt.Sprintf("the queue %s is gone, and is declared again", q.name))
+				return errors.Join(err, q.declare(ctx))
+			} else if err != nil {
+				return err
+			}
+			q.noteLeader(leader)
+		}
+		return nil
+	})
+}
+
+func (r *Run) recordReplicas() {
+	ginkgo.GinkgoHelper()
+	wanted := map[string]int{}
+	for _, q := range r.openQueues() {
+		if q.rules.Replicas > 1 {
+			wanted[q.name] = q.rules.Replicas
+		}
+	}
+	if len(wanted) == 0 {
+		return
+	}
+	var replicas cluster.Replicas
+	r.do("waiting for the replicas to catch up", func(ctx context.Context) (err error) {
+		replicas, err = r.cluster.AwaitSynced(ctx, r.vhost, r.syncLimit, wanted)
+		// A node that gave no answer has not said that its replica is behind.
+		if errors.Is(err, await.ErrTimeout) && len(replicas.Views) == len(r.cluster.Nodes) {
+			return nil
+		}
+		return err
+	})
+	r.folder.keepQueueState("after a heal", replicas)
+	for _, q := range r.openQueues() {
+		if wanted[q.name] == 0 {
+			continue
+		}
+		// Both the clients and the leader must vouch for the backlog.
+		_, view, _ := replicas.Leader(q.name)
+		reserve, _ := r.tally.reserve(q.name)
+		backlog := min(reserve, view.Messages)
+		for _, node := range r.cluster.Nodes {
+			synced := slices.Contains(replicas.Synced[q.name], node.Name)
+			r.history.Record(history.Event{Type: history.Replica, Queue: q.name, Node: node.Name, Synced: &synced, Backlog: &backlog})
+		}
+		r.step(fmt.Sprintf("%s is synced on %v, with %d messages from before the heal", q.name, replicas.Synced[q.name], backlog))
+	}
+}
+
+// openQueues are those that have not been drained for good.
+func (r *Run) openQueues() []*Queue {
+	return slices.DeleteFunc(slices.Clone(r.queues), func(q *Queue) bool { return q.complete })
+}

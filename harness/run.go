@@ -1,0 +1,193 @@
+// Package harness has the few words that a scenario is written in, and runs scenarios as a suite.
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+
+	"github.com/stoat-harness/stoat/harness/await"
+	"github.com/stoat-harness/stoat/harness/check"
+	"github.com/stoat-harness/stoat/harness/cluster"
+	"github.com/stoat-harness/stoat/harness/history"
+	"github.com/stoat-harness/stoat/harness/report"
+	"github.com/stoat-harness/stoat/harness/tap"
+)
+
+// waitLimit bounds a wait for something that a healthy broker does within seconds.
+const waitLimit = 2 * time.Minute
+
+// Run is one scenario on one cluster, in a virtual host of its own. Its methods return no errors:
+// whatever goes wrong ends the scenario as inconclusive, with the reason.
+type Run struct {
+	// ctx ends with the scenario, or as soon as a client or a node dies unasked.
+	ctx   context.Context
+	abort context.CancelCauseFunc
+
+	suite   *suite
+	result  *report.Scenario
+	setup   setup
+	cluster *cluster.Cluster
+	vhost   string
+	tap     *tap.Tap
+	folder  *folder
+	history *history.Writer
+	tally   *tally
+
+	queues    []*Queue
+	faults    []*Injected
+	syncLimit time.Duration
+	// finished is set by Finish, and judged once a matcher has sealed the history.
+	finished, judged bool
+	unsupervise      func()
+	background       sync.WaitGroup
+
+	mu        sync.Mutex
+	clients   []*Client
+	processes int
+	waiting   string
+}
+
+// Start begins a scenario on a warm cluster, by default three nodes of RabbitMQ 4.2.
+func Start(ctx context.Context, wishes ...Setup) *Run {
+	ginkgo.GinkgoHelper()
+	s, _ := ctx.Value(suiteKey{}).(*suite)
+	if s == nil || s.current == nil || s.current.History != "" {
+		ginkgo.Fail("harness.Start takes the SpecContext of a scenario that harness.RunSuite runs, once")
+	}
+	r := &Run{suite: s, result: s.current, tally: newTally(), syncLimit: time.Minute, unsupervise: func() {}}
+	r.ctx, r.abort = context.WithCancelCause(ctx)
+	r.setup = setup{Spec: cluster.Spec{Nodes: 3}, version: cluster.QuorumSeries}
+	for _, wish := range wishes {
+		wish(&r.setup)
+	}
+	if err := r.openHistory(); err != nil {
+		ginkgo.Fail(err.Error())
+	}
+	ginkgo.DeferCleanup(r.close)
+	err := r.takeCluster()
+	r.result.SetupSeconds = secondsSince(s.lastEnd)
+	r.must(err)
+	r.background.Go(r.watch)
+	for _, note := range r.setup.notes {
+		r.Note(note)
+	}
+	return r
+}
+
+func (r *Run) takeCluster() (err error) {
+	s := r.suite
+	if used := s.used; used != nil {
+		s.used = nil
+		if err := s.pool.Return(r.ctx, used); err != nil {
+			return err
+		}
+	}
+	if r.setup.Image, err = s.Engine.BrokerImage(r.ctx, r.setup.version); err != nil {
+		return err
+	}
+	image := r.setup.Image
+	r.result.Image, r.result.Digest, r.result.StandIn, r.result.Nodes = image.Name, image.Digest, image.StandIn, r.setup.Nodes
+	if r.cluster, err = s.pool.Take(r.ctx, r.setup.Spec); err != nil {
+		return err
+	}
+	r.result.Broker, r.result.ClusterUsedBy = r.cluster.Version, slices.Clone(r.cluster.UsedBy)
+	r.cluster.UsedBy = append(r.cluster.UsedBy, r.result.Name)
+	r.vhost = fmt.Sprint("scenario-", len(r.cluster.UsedBy))
+	if err := r.cluster.AddVHost(r.ctx, r.vhost); err != nil {
+		return err
+	}
+	var nodes []tap.Node
+	for _, node := range r.cluster.Nodes {
+		nodes = append(nodes, tap.Node{Name: node.Name, Addr: node.AMQPAddr})
+	}
+	r.tap, err = tap.Listen("127.0.0.1:0", nodes, r.folder.log("tap"))
+	return err
+}
+
+// Node is `rabbit`, `mirror-1` or `mirror-2`.
+func (r *Run) Node(name string) *cluster.Node {
+	ginkgo.GinkgoHelper()
+	node := r.cluster.Node(name)
+	if node == nil {
+		r.must(fmt.Errorf("there is no node %q; the nodes are %v", name, r.cluster.Nodes))
+	}
+	return node
+}
+
+// Nodes lists all nodes.
+func (r *Run) Nodes() []*cluster.Node { return slices.Clone(r.cluster.Nodes) }
+
+// Supervise has dead nodes restarted from now on, as an orchestrator would. Heal then only waits.
+func (r *Run) Supervise() {
+	r.unsupervise = r.cluster.Supervise(500*time.Millisecond, func(node *cluster.Node, err error) {
+		if err != nil {
+			r.abort(fmt.Errorf("the supervisor failed: %w", err))
+			return
+		}
+		r.Note("the supervisor restarted " + node.Name)
+	})
+}
+
+// Note records something that a reader of the verdict should know.
+func (r *Run) Note(text string) {
+	r.history.Record(history.Event{Type: history.Note, Text: text})
+	r.step(text)
+}
+
+// Waive opts out of a check that applies. The reason is shown beside the verdict.
+func (r *Run) Waive(name check.Name, reason string) {
+	r.history.Record(history.Event{Type: history.Waive, Check: string(name), Reason: reason})
+}
+
+// Expect records an expectation of the scenario's own. One that is not met violates check.Expectations.
+func (r *Run) Expect(what string, met bool, saw any) {
+	r.history.Record(history.Event{Type: history.Expect, What: what, Met: &met, Evidence: fmt.Sprint(saw)})
+}
+
+// Await waits until probe returns nil. Its error says what it saw instead.
+func (r *Run) Await(what string, probe func(context.Context) error) {
+	ginkgo.GinkgoHelper()
+	r.awaitWithin(waitLimit, what, probe)
+}
+
+func (r *Run) awaitWithin(limit time.Duration, what string, probe func(context.Context) error) {
+	ginkgo.GinkgoHelper()
+	r.do("waiting for "+what, func(ctx context.Context) error { return await.Until(ctx, limit, what, probe) })
+}
+
+// do runs one step, and names it in the progress lines if it takes long.
+func (r *Run) do(what string, step func(context.Context) error) {
+	ginkgo.GinkgoHelper()
+	r.locked(func() { r.waiting = what })
+	r.must(step(r.ctx))
+}
+
+// must ends the scenario on an error. The history gets the reason and no `end`, so it is inconclusive.
+func (r *Run) must(err error) {
+	ginkgo.GinkgoHelper()
+	if cause := context.Cause(r.ctx); cause != nil && !errors.Is(cause, context.Canceled) && !errors.Is(err, cause) {
+		err = errors.Join(cause, err)
+	}
+	if err != nil {
+		r.doubt(err.Error())
+		ginkgo.Fail(err.Error())
+	}
+}
+
+func (r *Run) doubt(reason string) {
+	r.history.Record(history.Event{Type: history.Doubt, Reason: reason})
+}
+
+func (r *Run) step(text string) { r.suite.progress.Step(time.Since(r.suite.lastEnd).Seconds(), text) }
+
+func (r *Run) locked(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+}

@@ -1,0 +1,44 @@
+package scenarios
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	. "github.com/stoat-harness/stoat/harness"
+	"github.com/stoat-harness/stoat/harness/fault"
+)
+
+var _ = Describe("a client", Label("quorum", "clients"), func() {
+	It("that dies with unacknowledged messages loses none", func(ctx SpecContext) {
+		run := Start(ctx, ThreeNodes)
+		orders := run.Queue("orders", Quorum)
+		run.Traffic(orders, Publishers(Go, Python), Consumers(Go))
+		hoarder := run.Consumer(Node, orders, Holding, Prefetch(100))
+
+		hoarder.AwaitHolding(100)
+		survive(run, fault.KillClient(hoarder))
+
+		Expect(run.Finish()).To(safeAndSynced())
+	})
+
+	It("that dies in the middle of publishing loses nothing that was confirmed", func(ctx SpecContext) {
+		run := Start(ctx, ThreeNodes)
+		traffic := run.Traffic(run.Queue("orders", Quorum), Publishers(Python, Node), Consumers(Go))
+		survive(run, fault.KillClient(traffic.Publishers[0]))
+		Expect(run.Finish()).To(safeAndSynced())
+	})
+
+	It("that freezes gives its messages back, and goes on when it thaws", Label("gate", "processes"), func(ctx SpecContext) {
+		run := Start(ctx, ThreeNodes, ShortHeartbeats)
+		orders := run.Queue("orders", Quorum)
+		traffic := run.Traffic(orders, Publishers(Go, Node), Consumers(Python, Go))
+
+		run.AwaitConfirms(3000)
+		freeze := run.Inject(fault.Freeze(traffic.Consumers[0]))
+		run.AwaitDelivered(orders)
+		run.Heal(freeze)
+		run.AwaitConfirms(3000)
+
+		Expect(run.Finish()).To(safeAndSynced())
+	})
+})
