@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [broker]
+  build-tags: [broker, docker]
 linters:
   default: standard
   enable: [bodyclose, errorlint, ginkgolinter, misspell, nilerr, revive, unconvert, unparam]

@@ -49,7 +49,7 @@ func (c *Client) Publish(text string) {
 	ginkgo.GinkgoHelper()
 	c.awaitHealth("a connection", func(health client.Health) bool { return health.Connected })
 	c.run.do("publishing "+text, func(ctx context.Context) error { return c.Process().Publish(ctx, text) })
-	c.run.step(fmt.Sprintf("%s published %q", c.Process(), text))
+	c.run.step(fmt.Sprintf("%s published %q", c.Process().Name(), text))
 }
 
 // ExpectPrinted waits for as many lines as are given, and expects the consumer to have printed just those.
@@ -65,7 +65,7 @@ func (c *Client) ExpectPrinted(lines ...string) {
 	c.run.do("ending the subscription", c.retire)
 	c.run.do("stopping "+c.Process().Name(), c.Process().Stop)
 	printed := c.Process().Printed()
-	c.run.step(fmt.Sprintf("%s printed %q", c.Process(), printed))
+	c.run.step(fmt.Sprintf("%s printed %q", c.Process().Name(), printed))
 	c.run.Expect(fmt.Sprintf("the consumer prints %q", lines), slices.Equal(printed, lines), fmt.Sprintf("%q", printed))
 }
 

@@ -68,7 +68,7 @@ func (r *Run) drain(queues []*Queue) {
 	r.folder.keepQueueState("when drained", r.cluster.Queues(r.ctx, r.vhost))
 	for _, q := range queues {
 		confirms, deliveries := r.tally.seen(q.name)
-		if q.loaded && (confirms == q.confirmsAtHeal || deliveries == q.deliveriesAtHeal) {
+		if q.loaded && len(q.rules.ForwardsTo) == 0 && (confirms == q.confirmsAtHeal || deliveries == q.deliveriesAtHeal) {
 			r.doubt(fmt.Sprintf("after the last heal %s saw %d confirms and %d deliveries", q.name, confirms-q.confirmsAtHeal, deliveries-q.deliveriesAtHeal))
 		}
 		q.complete = true
@@ -82,7 +82,7 @@ func (r *Run) readersOf(queues []*Queue) (consumers []*Client) {
 	ginkgo.GinkgoHelper()
 	for _, q := range queues {
 		own := slices.DeleteFunc(r.liveClients(client.Consumer), func(c *Client) bool { return c.retired || c.queue() != q })
-		if len(own) == 0 {
+		if len(own) == 0 && len(q.rules.ForwardsTo) == 0 {
 			own = append(own, r.Consumer(Go, q))
 		}
 		consumers = append(consumers, own...)

@@ -36,12 +36,13 @@ const settleTime = 2 * time.Second
 
 // Queue is a queue in the scenario's virtual host.
 type Queue struct {
-	run       *Run
-	name      string
-	kind      QueueType
-	arguments map[string]any
-	policy    map[string]any
-	home      *cluster.Node
+	run        *Run
+	name       string
+	kind       QueueType
+	arguments  map[string]any
+	policy     map[string]any
+	policyName string
+	home       *cluster.Node
 	// rules is the queue's line in the history, which is written when the queue has been drained.
 	rules    history.Event
 	settled  time.Time
@@ -136,7 +137,7 @@ func (q *Queue) putPolicy(ctx context.Context, policy rabbithole.Policy) error {
 	definition := rabbithole.PolicyDefinition{}
 	maps.Copy(definition, policy.Definition)
 	maps.Copy(definition, q.policy)
-	policy.Definition = definition
+	policy.Definition, q.policyName = definition, policy.Name
 	return q.home.Manage(ctx, "setting the policy "+policy.Name, func(api *rabbithole.Client) (*http.Response, error) {
 		return api.PutPolicy(q.run.vhost, policy.Name, policy)
 	})

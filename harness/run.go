@@ -13,6 +13,7 @@ import (
 
 	"github.com/stoat-harness/stoat/harness/await"
 	"github.com/stoat-harness/stoat/harness/check"
+	"github.com/stoat-harness/stoat/harness/client"
 	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/history"
 	"github.com/stoat-harness/stoat/harness/report"
@@ -119,6 +120,9 @@ func (r *Run) Node(name string) *cluster.Node {
 	}
 	return node
 }
+
+// Runtimes starts client programs, for a scenario that drives them by itself.
+func (r *Run) Runtimes() *client.Runtimes { return r.suite.Runtimes }
 
 // Nodes lists all nodes.
 func (r *Run) Nodes() []*cluster.Node { return slices.Clone(r.cluster.Nodes) }

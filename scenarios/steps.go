@@ -36,3 +36,13 @@ func ordersUnderLoad(run *Run, kind QueueType, options ...QueueOption) (*Queue, 
 	orders := run.Queue("orders", kind, options...)
 	return orders, run.Traffic(orders, Publishers(Go, Node), Consumers(Python))
 }
+
+// ordersOnEveryNode is ordersUnderLoad with a publisher on each node, so that every side of a fault has one.
+func ordersOnEveryNode(run *Run, kind QueueType, options ...QueueOption) *Queue {
+	GinkgoHelper()
+	orders := run.Queue("orders", kind, options...)
+	run.Traffic(orders, Publishers(Go), Consumers(Node), Via(run.Node("rabbit")))
+	run.Traffic(orders, Publishers(Python), Via(run.Node("mirror-1")))
+	run.Traffic(orders, Publishers(Node), Consumers(Go), Via(run.Node("mirror-2")))
+	return orders
+}

@@ -1,0 +1,26 @@
+LABELS ?= gate
+OUT ?= results
+# The shell reads these from its environment, so that any filter or path stays text.
+export LABELS OUT
+
+.PHONY: test-cluster test setup build lint
+
+# `stoat run` does the set-up itself, so that a failure there is written to the summary too.
+test-cluster:
+	@rm -f "$$OUT/summary.json" "$$OUT/junit.xml"
+	@$(MAKE) --no-print-directory build
+	bin/stoat run --labels "$$LABELS" --out "$$OUT"
+
+test: setup
+	go test ./...
+	go test -tags docker -count 1 -p 1 -timeout 15m -run Docker ./harness ./harness/cluster
+
+setup: build
+	bin/stoat setup
+
+build:
+	go build -o bin/stoat ./cmd/stoat
+
+lint:
+	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run
+	.ci/lint-clients
