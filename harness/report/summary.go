@@ -20,7 +20,11 @@ type Summary struct {
 	// Reason says why the run as a whole did not finish.
 	Reason    string            `json:"reason,omitzero"`
 	Libraries map[string]string `json:"libraries,omitzero"`
-	Scenarios []*Scenario       `json:"scenarios"`
+	// Shard is the part of a split suite that this run was, such as "2/4".
+	Shard string `json:"shard,omitzero"`
+	// NotApplicable has the scenarios that were left out because of the broker's version. They take no part in the verdict.
+	NotApplicable []*Scenario `json:"not_applicable,omitzero"`
+	Scenarios     []*Scenario `json:"scenarios"`
 }
 
 // Scenario is one scenario's result. One that was planned and has not run is inconclusive.
@@ -41,6 +45,9 @@ type Scenario struct {
 	Passed bool `json:"passed"`
 	// Reason says why it did not pass.
 	Reason string `json:"reason,omitzero"`
+
+	// Rerun is the one command that runs it again, on the same image.
+	Rerun string `json:"rerun,omitzero"`
 
 	Seconds      float64 `json:"seconds"`
 	SetupSeconds float64 `json:"setup_seconds"`
