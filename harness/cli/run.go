@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"errors"
@@ -7,7 +7,6 @@ import (
 
 	"github.com/stoat-harness/stoat/harness"
 	"github.com/stoat-harness/stoat/harness/check"
-	_ "github.com/stoat-harness/stoat/scenarios" // registers them with Ginkgo
 )
 
 func runCommand() *cobra.Command {
