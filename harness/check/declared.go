@@ -61,7 +61,7 @@ func (l *ledger) declare(line *history.Line) error {
 	case history.Drained:
 		l.queueNamed(event.Queue).drained = true
 	case history.Fault, history.Effect, history.Heal:
-		l.faults.at(l.faults.ref([]byte(event.Fault))).observe(line)
+		l.faults.at(l.faults.ref(event.Fault)).observe(line)
 		l.healed = l.healed || event.Type == history.Heal
 	case history.Steady:
 		l.declareSteady(event)
@@ -94,7 +94,7 @@ func knownCheck(name string) error {
 	return nil
 }
 
-func (l *ledger) queueNamed(name string) *queue { return l.queues.at(l.queues.ref([]byte(name))) }
+func (l *ledger) queueNamed(name string) *queue { return l.queues.at(l.queues.ref(name)) }
 
 // declareQueue adds to what earlier lines said, so that a rule can be declared after its queue.
 func (l *ledger) declareQueue(event *history.Event) {
@@ -120,6 +120,6 @@ func (l *ledger) setTargets(targets *[]ref, names []string) {
 	}
 	*targets = nil
 	for _, name := range names {
-		*targets = append(*targets, l.queues.ref([]byte(name)))
+		*targets = append(*targets, l.queues.ref(name))
 	}
 }

@@ -13,7 +13,7 @@ import (
 type instant int64
 
 func instantOf(line *history.Line) instant {
-	if line.Timed() {
+	if line.HasT {
 		return instant(max(line.T, 0))
 	}
 	return instant(-line.Number)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/stoat-harness/stoat/harness/history"
 )
@@ -28,13 +29,13 @@ func File(path string, explain ...string) (*Result, error) {
 // explains each message whose id is given.
 func Judge(r io.Reader, explain ...string) (*Result, error) {
 	l := newLedger()
-	if err := history.Scan(r, l.record); err != nil {
+	if err := history.Scan(r, l.recordAll); err != nil {
 		return nil, err
 	}
 	result := &Result{Scenario: l.scenario, Events: l.events, Notes: l.notes, Explained: make([]Explanation, len(explain))}
 	t := newTeller(newLife(l))
 	for i, id := range explain {
-		row := l.messages.find([]byte(id))
+		row := l.messages.find(id)
 		if row == none {
 			return nil, fmt.Errorf("no message has the id %q", id)
 		}
@@ -42,10 +43,8 @@ func Judge(r io.Reader, explain ...string) (*Result, error) {
 		result.Explained[i] = Explanation{ID: id, Life: t.narrate(math.MaxInt32), Violations: map[Name][]string{}}
 		t.explained[row] = &result.Explained[i]
 	}
-	faults := make(chan []FaultReport)
-	go func() { faults <- l.faultReports() }()
+	l.messages.slots = nil // no id is looked up again, and the checks can use the memory
 	t.runChecks(result)
-	result.Faults = <-faults
 	l.decide(result)
 	return result, nil
 }
@@ -57,7 +56,10 @@ func (t *teller) runChecks(result *Result) {
 		corrupted corruption
 		repeated  = duplicates{repeats: map[Cause]*repeats{}}
 		ordered   order
+		beside    sync.WaitGroup
 	)
+	beside.Go(func() { ordered.run(t.ledger) })
+	beside.Go(func() { result.Faults = t.faultReports() })
 	for id := range t.messages.all() {
 		t.load(id)
 		result.count(t.life)
@@ -65,8 +67,8 @@ func (t *teller) runChecks(result *Result) {
 		phantoms.examine(t.life)
 		corrupted.examine(t.life)
 		repeated.examine(t.life)
-		ordered.examine(t.life)
 	}
+	beside.Wait()
 	result.Excused, result.Repeats = lost.excused, repeated.legal()
 	result.Checks = map[Name]*Outcome{
 		NoLoss:       lost.outcome(t),

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"hash/maphash"
@@ -103,36 +102,52 @@ func newLedger() *ledger {
 	}
 }
 
-func (l *ledger) record(line *history.Line) (err error) {
-	l.events++
-	l.latest = max(l.latest, instantOf(line))
-	switch line.Type {
-	case history.Publish:
-		err = l.publish(line)
-	case history.Confirm, history.Nack, history.Return:
-		err = l.answer(line)
-	case history.Consume:
-		l.consume(line)
-	case history.Deliver:
-		l.deliver(line)
-	case history.Ack, history.Reject, history.Requeue:
-		m := l.messages.at(l.messages.ref(line.ID))
-		m.settlements = l.settlements.add(settlement{
-			older: m.settlements, subscription: l.subscription(line),
-			ack: line.Type == history.Ack, reject: line.Type == history.Reject,
-		})
-	default:
-		err = l.declare(line)
-	}
-	if err != nil {
-		return &history.LineError{Number: line.Number, Cause: err}
+func (l *ledger) recordAll(lines []history.Line) error {
+	l.events += len(lines)
+	var hashes [128]uint32
+	for some := range slices.Chunk(lines, len(hashes)) {
+		for i := range some {
+			hashes[i] = l.messages.hash(some[i].ID)
+		}
+		l.messages.prefetch(hashes[:len(some)])
+		for i := range some {
+			if err := l.record(&some[i], hashes[i]); err != nil {
+				return &history.LineError{Number: some[i].Number, Cause: err}
+			}
+		}
 	}
 	return nil
 }
 
-func (l *ledger) publish(line *history.Line) error {
-	id, try := l.messages.ref(line.ID), tryOf(line, 1)
-	m := l.messages.at(id)
+func (l *ledger) record(line *history.Line, idHash uint32) error {
+	l.latest = max(l.latest, instantOf(line))
+	if line.Harness != nil {
+		return l.declare(line)
+	}
+	if line.Type == history.Consume {
+		l.consume(line)
+		return nil
+	}
+	id, _ := l.messages.internHashed(line.ID, idHash)
+	switch line.Type {
+	case history.Publish:
+		return l.publish(line, id)
+	case history.Confirm, history.Nack, history.Return:
+		return l.answer(line, id)
+	case history.Deliver:
+		l.deliver(line, id)
+	default:
+		m := l.messages.at(id)
+		m.settlements = l.settlements.add(settlement{
+			older: m.settlements, subscription: l.subscription(line),
+			ack: line.Type == history.Ack, reject: line.Type == history.Reject,
+		})
+	}
+	return nil
+}
+
+func (l *ledger) publish(line *history.Line, id ref) error {
+	m, try := l.messages.at(id), tryOf(line, 1)
 	if m.attempts != none {
 		if l.attempt(id, try) != none {
 			return fmt.Errorf("publish repeats an attempt: try %d of message %.80q; give each attempt its own \"try\"", try, line.ID)
@@ -143,18 +158,16 @@ func (l *ledger) publish(line *history.Line) error {
 		sum: l.digest(line), try: try, at: instantOf(line),
 		message: id, older: m.attempts, channel: l.channel(line), route: l.route(line),
 	})
-	if line.HasCause() {
+	if line.HasCause {
 		l.causes[m.attempts] = l.messages.ref(line.Cause)
 	}
 	return nil
 }
 
-func (l *ledger) answer(line *history.Line) error {
-	try, found := tryOf(line, 1), none
-	if id := l.messages.find(line.ID); id != none {
-		found = l.attempt(id, try)
-	}
-	if found == none || !bytes.Equal(l.clients.bytes(l.publisher(l.attempts.at(found))), line.Client) {
+func (l *ledger) answer(line *history.Line, id ref) error {
+	try := tryOf(line, 1)
+	found := l.attempt(id, try)
+	if found == none || string(l.clients.bytes(l.publisher(l.attempts.at(found)))) != line.Client {
 		return fmt.Errorf("%s answers an attempt that client %.80q has not made: try %d of message %.80q",
 			line.Type, line.Client, try, line.ID)
 	}
@@ -184,8 +197,8 @@ func (l *ledger) consume(line *history.Line) {
 	}
 }
 
-func (l *ledger) deliver(line *history.Line) {
-	id, via := l.messages.ref(line.ID), l.subscription(line)
+func (l *ledger) deliver(line *history.Line, id ref) {
+	via := l.subscription(line)
 	s, m := l.subscriptions.at(via), l.messages.at(id)
 	s.begun = true
 	l.queues.at(s.queue).deliveries++
@@ -196,17 +209,17 @@ func (l *ledger) deliver(line *history.Line) {
 }
 
 func tryOf(line *history.Line, otherwise int64) int64 {
-	if line.HasTry() {
+	if line.HasTry {
 		return line.Try
 	}
 	return otherwise
 }
 
 func (l *ledger) digest(line *history.Line) digest {
-	if !line.HasSum() {
+	if !line.HasSum {
 		return 0
 	}
-	return digest(maphash.Bytes(l.sums, line.Sum) | 1)
+	return digest(maphash.String(l.sums, line.Sum) | 1)
 }
 
 // attempt finds a try of a message. For noTry that is its only attempt, if it has just one.
@@ -227,8 +240,7 @@ func (l *ledger) publisher(a *attempt) ref { return l.channels.at(a.channel).cli
 func (l *ledger) source(d *delivery) *subscription { return l.subscriptions.at(d.subscription) }
 
 func (l *ledger) channel(line *history.Line) ref {
-	l.key = appendName(appendName(l.key[:0], line.Client), line.Chan)
-	row, added := l.channels.intern(l.key)
+	row, added := l.channels.internEndpoint(&l.key, line.Client, line.Chan, "")
 	if added {
 		l.channels.at(row).client = l.clients.ref(line.Client)
 	}
@@ -236,22 +248,13 @@ func (l *ledger) channel(line *history.Line) ref {
 }
 
 func (l *ledger) subscription(line *history.Line) ref {
-	l.key = append(appendName(appendName(l.key[:0], line.Client), line.Chan), line.Queue...)
-	row, added := l.subscriptions.intern(l.key)
+	row, added := l.subscriptions.internEndpoint(&l.key, line.Client, line.Chan, line.Queue)
 	if added {
 		s := l.subscriptions.at(row)
 		s.client, s.queue = l.clients.ref(line.Client), l.queues.ref(line.Queue)
-		s.reader = l.readers.ref(append(appendName(l.key[:0], line.Client), line.Queue...))
+		s.reader, _ = l.readers.internEndpoint(&l.key, line.Client, "", line.Queue)
 	}
 	return row
-}
-
-// endpoint names the client and the chan that a key of channels or subscriptions begins with.
-func endpoint(key []byte) string {
-	length, width := binary.Uvarint(key)
-	client, key := key[width:][:length], key[width:][length:]
-	length, width = binary.Uvarint(key)
-	return fmt.Sprintf("%s on chan %s", client, key[width:][:length])
 }
 
 func (l *ledger) route(line *history.Line) ref {
@@ -262,7 +265,7 @@ func (l *ledger) route(line *history.Line) ref {
 	for _, name := range line.Queues {
 		l.key = appendName(l.key, name)
 	}
-	row, added := l.routes.intern(l.key)
+	row, added := l.routes.internKey(l.key)
 	if added {
 		queues := make([]ref, len(line.Queues))
 		for i, name := range line.Queues {

@@ -28,7 +28,7 @@ func (m *life) narrate(most int) []string {
 	for _, row := range m.received[:min(most, len(m.received))] {
 		d := m.deliveries.at(row)
 		step := fmt.Sprintf("%v: delivered%s from %s to %s", d.at, tryText(d.try),
-			m.queues.name(m.source(d).queue), endpoint(m.subscriptions.bytes(d.subscription)))
+			m.queues.name(m.source(d).queue), onChan(m.subscriptions.endpoint(d.subscription)))
 		if d.flagged {
 			step += ", flagged"
 		}
@@ -52,7 +52,7 @@ func (m *life) narrate(most int) []string {
 
 func (m *life) narratePublish(row ref) string {
 	a := m.attempts.at(row)
-	step := fmt.Sprintf("%v: published%s by %s to %s", a.at, tryText(a.try), endpoint(m.channels.bytes(a.channel)), m.destinations(a))
+	step := fmt.Sprintf("%v: published%s by %s to %s", a.at, tryText(a.try), onChan(m.channels.endpoint(a.channel)), m.destinations(a))
 	route := m.routes.at(a.route)
 	if route.priority != 0 {
 		step += fmt.Sprintf(", with priority %d", route.priority)
@@ -114,6 +114,8 @@ func (l *ledger) destinations(a *attempt) string {
 	slices.Sort(names)
 	return strings.Join(names, ", ")
 }
+
+func onChan(client, channel, _ []byte) string { return fmt.Sprintf("%s on chan %s", client, channel) }
 
 func tryText(try int64) string {
 	if try == 1 || try == noTry {

@@ -16,6 +16,15 @@ type order struct {
 	sorted      []ref
 }
 
+func (c *order) run(l *ledger) {
+	m := newLife(l)
+	for id := range l.messages.all() {
+		m.load(id)
+		c.examine(m)
+	}
+	c.sweep(l)
+}
+
 // examine marks the deliveries that order looks at, and each client's earliest of each attempt.
 func (c *order) examine(m *life) {
 	for _, s := range m.stops {
@@ -163,7 +172,6 @@ func (f *frontier) add(a arrival) {
 }
 
 func (c *order) outcome(t *teller) *Outcome {
-	c.sweep(t.ledger)
 	var reasons []string
 	if c.hadDelivery && c.judged == 0 {
 		reasons = append(reasons, "no first delivery came after another from the same publisher, so nothing was judged")

@@ -1,6 +1,9 @@
 package check
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // phantom finds deliveries from a queue that the message had no way to reach.
 type phantom struct{ findings }
@@ -18,10 +21,17 @@ func (c *phantom) examine(m *life) {
 
 func (c *phantom) outcome(t *teller) *Outcome {
 	return t.tell(NoPhantom, &c.findings, func(m *life, f finding) string {
-		why := "which it was not sent to"
 		if len(m.tries) == 0 {
-			why = "but never published"
+			return fmt.Sprintf("delivered from queue %s, but never published", m.queues.name(f.queue))
 		}
-		return fmt.Sprintf("delivered from queue %s, %s", m.queues.name(f.queue), why)
+		var rightful []string
+		for _, s := range m.stops {
+			if s.reached {
+				rightful = append(rightful, m.queues.name(s.row))
+			}
+		}
+		slices.Sort(rightful)
+		// Quotes and escapes show up names that differ only in spaces or in accents.
+		return fmt.Sprintf("delivered from queue %+q, but it could reach only %+q", m.queues.name(f.queue), rightful)
 	})
 }

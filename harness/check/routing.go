@@ -16,9 +16,9 @@ type steady struct {
 func (l *ledger) declareSteady(event *history.Event) {
 	switch {
 	case event.ID != "":
-		l.steady.messages[l.messages.ref([]byte(event.ID))] = true
+		l.steady.messages[l.messages.ref(event.ID)] = true
 	case event.Client != "":
-		l.steady.clients[l.clients.ref([]byte(event.Client))] = true
+		l.steady.clients[l.clients.ref(event.Client)] = true
 	default:
 		l.steady.unlessFault = true
 	}
@@ -31,12 +31,14 @@ func (t *teller) routing() *Outcome {
 		return nil
 	}
 	var found findings
+	counted := map[ref]bool{}
 	for row, a := range t.attempts.all() {
 		queues := t.routes.at(a.route).queues
 		covered := everything || t.steady.clients[t.publisher(a)] || t.steady.messages[a.message]
 		if covered && len(queues) > 0 && (a.returned || a.confirmed) {
 			found.judged++
-			if a.returned {
+			if a.returned && !counted[a.message] {
+				counted[a.message] = true
 				found.add(finding{message: a.message, queue: queues[0], attempt: row})
 			}
 		}

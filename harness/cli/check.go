@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +22,8 @@ func checkCommand() *cobra.Command {
 			"Exit codes: 0 held, 1 violated, 2 bad input or usage, 3 inconclusive.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
+			// The heap holds almost no pointers, so collecting often is cheap and keeps the peak low.
+			debug.SetGCPercent(10)
 			var result *check.Result
 			if args[0] == "-" {
 				result, err = check.Judge(command.InOrStdin(), explain...)

@@ -1,9 +1,14 @@
 package history
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
-// Line is a valid line as Scan yields it, without the cost of an Event. Its bytes are reused
-// once the callback returns. Only the fields that its type has mean anything.
+// Line is a valid line as Scan yields it, without the cost of an Event. Its strings share a
+// buffer that is reused once the callback returns: clone any that you keep. Only the fields
+// that its type has mean anything.
 type Line struct {
 	Number int
 	Type   Type
@@ -12,57 +17,35 @@ type Line struct {
 	// Harness is the whole event, for the types that clients do not write. It may be kept.
 	Harness *Event
 
-	Client, Chan, Queue, ID, Sum, Cause []byte
-	Queues                              [][]byte
+	Client, Chan, Queue, ID, Sum, Cause string
+	Queues                              []string
 	Try, Priority                       int64
 	Redelivered, Assumed, Expires       bool
 
-	has field
+	HasT, HasTry, HasSum, HasCause bool
 }
-
-// Timed reports whether the line has `t`.
-func (l *Line) Timed() bool { return l.has&fieldT != 0 }
-
-// HasTry reports whether the line has `try`.
-func (l *Line) HasTry() bool { return l.has&fieldTry != 0 }
-
-// HasSum reports whether the line has `sum`.
-func (l *Line) HasSum() bool { return l.has&fieldSum != 0 }
-
-// HasCause reports whether the line has `cause`.
-func (l *Line) HasCause() bool { return l.has&fieldCause != 0 }
 
 // Event copies the line into an event that may be kept.
 func (l *Line) Event() *Event {
 	if l.Harness != nil {
 		return l.Harness
 	}
-	event := &Event{T: l.T, Type: l.Type, Client: string(l.Client), Chan: string(l.Chan)}
-	if l.Type != Consume {
-		event.ID = string(l.ID)
-	}
-	if l.has&fieldQueue != 0 {
-		event.Queue = string(l.Queue)
-	}
-	if l.HasTry() {
-		event.Try = int(l.Try)
-	}
-	if l.HasSum() {
-		event.Sum = string(l.Sum)
-	}
+	own := strings.Clone
+	e := &Event{T: l.T, Type: Type(own(string(l.Type))), Client: own(l.Client), Chan: own(l.Chan)}
 	switch l.Type {
 	case Publish:
-		event.Cause, event.Priority, event.Expires = string(l.Cause), int(l.Priority), l.Expires
-		event.Queues = make([]string, len(l.Queues))
-		for i, queue := range l.Queues {
-			event.Queues[i] = string(queue)
-		}
-	case Confirm:
-		event.Assumed = l.Assumed
+		e.ID, e.Try, e.Sum, e.Queues = own(l.ID), int(l.Try), own(l.Sum), slices.Clone(l.Queues)
+		e.Cause, e.Priority, e.Expires = own(l.Cause), int(l.Priority), l.Expires
+	case Confirm, Nack, Return:
+		e.ID, e.Try, e.Assumed = own(l.ID), int(l.Try), l.Assumed && l.Type == Confirm
+	case Consume:
+		e.Queue = own(l.Queue)
 	case Deliver:
-		event.Redelivered = new(l.Redelivered)
+		e.Queue, e.ID, e.Try, e.Sum, e.Redelivered = own(l.Queue), own(l.ID), int(l.Try), own(l.Sum), new(l.Redelivered)
+	default:
+		e.Queue, e.ID = own(l.Queue), own(l.ID)
 	}
-	return event
+	return e
 }
 
 // LineError is bad input.

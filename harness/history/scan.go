@@ -3,10 +3,13 @@ package history
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -16,8 +19,8 @@ import (
 const MaxLine = 1 << 20
 
 const (
-	batchSize    = 128 << 10
-	batchesAhead = 8
+	batchSize  = 128 << 10
+	maxWorkers = 4 // visiting takes a third of the time, and only one can do it
 )
 
 var errTooLong = fmt.Errorf("longer than the limit of %d bytes; a history has one event on each line", MaxLine)
@@ -25,58 +28,104 @@ var errTooLong = fmt.Errorf("longer than the limit of %d bytes; a history has on
 // Each calls visit with every event in turn, and stops at its first error or at bad input.
 // It drops a torn last line, so the last event is `end` only if the run finished.
 func Each(r io.Reader, visit func(*Event) error) error {
-	return Scan(r, func(line *Line) error { return visit(line.Event()) })
+	return scan(r, 1, func(lines []Line) error {
+		for i := range lines {
+			if err := visit(lines[i].Event()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
-// Scan is Each for millions of lines: it decodes ahead on every core, and copies nothing.
-// It still calls visit in order, on the caller's goroutine.
-func Scan(r io.Reader, visit func(*Line) error) error {
-	buffered := bufio.NewReaderSize(r, batchSize)
-	input := splitter{buffered: buffered, text: transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))}
-	order := sequence{visit: visit}
-	var pending, spare []*batch
-	for !input.done || len(pending) > 0 {
-		// Nothing is read ahead of the first line, so that a stream that is no history is refused at once.
-		if !input.done && len(pending) < batchesAhead && (order.begun || len(pending) == 0) {
-			next := &batch{decoded: make(chan struct{}, 1)}
-			if last := len(spare) - 1; last >= 0 {
-				next, spare = spare[last], spare[:last]
-			}
-			next.text = input.next(next.text[:0])
-			go next.decode()
-			pending = append(pending, next)
-			continue
+// Scan is Each for millions of lines: it decodes on several cores, and reuses its memory. It
+// calls visit with one run of lines after another, in order, from any goroutine but never two at once.
+func Scan(r io.Reader, visit func([]Line) error) error {
+	return scan(r, min(runtime.GOMAXPROCS(0), maxWorkers), visit)
+}
+
+func scan(r io.Reader, workers int, visit func([]Line) error) error {
+	s := &scanner{input: splitter{text: asUTF8(r)}, order: sequence{visit: visit}, turn: make(chan struct{})}
+	close(s.turn)
+	// The first batch goes alone, so that a stream that is no history is refused without waiting for more.
+	if own := new(batch); s.step(own) {
+		var others sync.WaitGroup
+		for range workers - 1 {
+			others.Go(func() { s.work(new(batch)) })
 		}
-		oldest := pending[0]
-		<-oldest.decoded
-		if err := order.take(oldest); err != nil {
-			return err
-		}
-		pending, spare = slices.Delete(pending, 0, 1), append(spare, oldest)
+		s.work(own)
+		others.Wait()
 	}
-	if input.err != nil {
-		return &LineError{order.lines + 1, input.err}
-	}
-	if !order.begun && !order.torn {
+	switch {
+	case s.err != nil:
+		return s.err
+	case s.input.err != nil:
+		return &LineError{s.order.lines + 1, s.input.err}
+	case !s.order.begun && !s.order.torn:
 		return &LineError{1, errors.New("the history is empty")}
 	}
 	return nil
 }
 
+// asUTF8 converts UTF-16, which PowerShell writes. UTF-8 is spared the converter's copying.
+func asUTF8(r io.Reader) io.Reader {
+	text := bufio.NewReader(r)
+	if first, err := text.Peek(1); err == nil && first[0] >= 0xFE {
+		return transform.NewReader(text, unicode.BOMOverride(transform.Nop))
+	}
+	return text
+}
+
+// scanner has each worker read, decode and visit a batch of its own, which so stays in one core's cache.
+type scanner struct {
+	reading sync.Mutex
+	input   splitter
+	turn    chan struct{} // closed once every batch read so far has been visited
+
+	// Only the worker whose turn it is touches these.
+	order sequence
+	err   error
+}
+
+func (s *scanner) work(b *batch) {
+	for more := true; more; {
+		more = s.step(b)
+	}
+}
+
+func (s *scanner) step(b *batch) (more bool) {
+	s.reading.Lock()
+	if s.input.done {
+		s.reading.Unlock()
+		return false
+	}
+	b.text = s.input.next(b.text[:0])
+	mine, next, last := s.turn, make(chan struct{}), s.input.done
+	s.turn = next
+	s.reading.Unlock()
+
+	b.decode()
+	<-mine
+	defer close(next)
+	if s.err == nil {
+		s.err = s.order.take(b)
+	}
+	return s.err == nil && !last
+}
+
 // splitter cuts a stream into runs of whole lines.
 type splitter struct {
-	buffered *bufio.Reader
-	text     io.Reader
-	rest     []byte // the start of a line
-	done     bool
-	err      error
+	text io.Reader
+	rest []byte // the start of a line
+	done bool
+	err  error
 }
 
 // next appends whole lines to text. Only at the end of the input can the last lack its newline.
 func (s *splitter) next(text []byte) []byte {
-	text = append(slices.Grow(text, batchSize+batchSize/8), s.rest...)
+	text = append(slices.Grow(text, batchSize), s.rest...)
 	whole := 0
-	for whole == 0 || len(text) < batchSize && s.buffered.Buffered() > 0 {
+	for whole == 0 {
 		text = slices.Grow(text, 4096)
 		n, err := s.text.Read(text[len(text):cap(text)])
 		if i := bytes.LastIndexByte(text[len(text):len(text)+n], '\n'); i >= 0 {
@@ -103,7 +152,6 @@ func (s *splitter) next(text []byte) []byte {
 type batch struct {
 	text    []byte
 	decoder decoder
-	decoded chan struct{}
 
 	lines    []Line
 	count    int // blank and bad lines too
@@ -112,7 +160,6 @@ type batch struct {
 }
 
 func (b *batch) decode() {
-	b.decoder.reset()
 	b.lines, b.count, b.err = b.lines[:0], 0, nil
 	for text := range bytes.Lines(b.text) {
 		b.count++
@@ -126,18 +173,18 @@ func (b *batch) decode() {
 			b.err = errTooLong
 			break
 		}
-		b.lines = append(b.lines, Line{Number: b.count})
-		if b.err = b.decoder.decode(text, &b.lines[len(b.lines)-1]); b.err != nil {
-			b.lines = b.lines[:len(b.lines)-1]
+		grown := slices.Grow(b.lines, 1)[:len(b.lines)+1]
+		line := &grown[len(b.lines)]
+		if b.err = b.decoder.decode(text, line); b.err != nil {
 			break
 		}
+		line.Number, b.lines = b.count, grown
 	}
-	b.decoded <- struct{}{}
 }
 
 // sequence numbers the lines, and holds them between `run` and `end`.
 type sequence struct {
-	visit              func(*Line) error
+	visit              func([]Line) error
 	lines              int
 	begun, ended, torn bool
 }
@@ -148,12 +195,12 @@ func (s *sequence) take(b *batch) error {
 		line.Number += s.lines
 		if line.Harness != nil || !s.begun || s.ended {
 			if err := s.place(line.Type); err != nil {
-				return &LineError{line.Number, err}
+				return cmp.Or[error](s.visit(b.lines[:i]), &LineError{line.Number, err})
 			}
 		}
-		if err := s.visit(line); err != nil {
-			return err
-		}
+	}
+	if err := s.visit(b.lines); err != nil {
+		return err
 	}
 	s.lines += b.count
 	switch {

@@ -1,0 +1,130 @@
+package history
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+)
+
+// maxDepth is encoding/json's limit on nesting.
+const maxDepth = 10_000
+
+var (
+	errNotJSON = errors.New("not JSON")
+	errNotUTF8 = fmt.Errorf("%w: it is not UTF-8 text", errNotJSON)
+	errCutOff  = fmt.Errorf("%w: it stops short; a history has one whole object on each line", errNotJSON)
+)
+
+// normalise checks a line against its type's schema. It returns the event, and the line with
+// only the fields of that type and with numbers spelled plainly.
+func normalise(text []byte) (event *Event, normal []byte, err error) {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(text, &fields); err != nil || fields == nil {
+		return nil, nil, whyNoObject(text, err)
+	}
+	maps.DeleteFunc(fields, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	var kind Type
+	if fields["type"] == nil {
+		return nil, nil, errors.New(`it lacks the field "type"`)
+	} else if json.Unmarshal(fields["type"], &kind) != nil {
+		return nil, nil, wrongValue("type", describe(reflect.String))
+	}
+	schema, err := schemaOf(kind)
+	if err != nil {
+		return nil, nil, err
+	}
+	if format, _ := wholePart(fields["format"]); kind == Run && format > Format {
+		return nil, nil, fmt.Errorf("the history has format %d, and this stoat reads format %d: upgrade stoat", format, Format)
+	}
+	for _, name := range schema.required {
+		if fields[name] == nil {
+			return nil, nil, fmt.Errorf("%s lacks the field %q", kind, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if !schema.has(name) {
+			delete(fields, name) // encoding/json would match it whatever its case
+		} else if fields[name], err = normaliseValue(name, fields[name]); err != nil {
+			return nil, nil, err
+		}
+	}
+	normal, _ = json.Marshal(fields) // it was JSON a moment ago
+	if mismatch, found := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(normal, &event)); found {
+		return nil, nil, wrongValue(mismatch.Field, describe(mismatch.Type.Kind()))
+	}
+	if kind == Run && event.Format != Format {
+		return nil, nil, wrongValue("format", strconv.Itoa(Format))
+	}
+	return event, normal, nil
+}
+
+func normaliseValue(name string, value []byte) ([]byte, error) {
+	whole, isNumber := wholePart(value)
+	exact, _ := strconv.ParseFloat(string(value), 64)
+	switch {
+	case hasNull(value):
+		return nil, fmt.Errorf("%q has a null in it", name)
+	case isNumber && whole < 0 && name != "t":
+		return nil, fmt.Errorf("%q cannot be negative", name)
+	case isNumber && (name == "t" || exact == float64(whole)): // some languages write 3 as 3.0
+		return strconv.AppendInt(nil, whole, 10), nil
+	}
+	return value, nil
+}
+
+// wholePart reads a JSON value that is a number, unless it is too large.
+func wholePart(value []byte) (whole int64, isNumber bool) {
+	if len(value) == 0 || value[0] > '9' {
+		return 0, false
+	}
+	if plain, err := strconv.Atoi(string(value)); err == nil {
+		return int64(plain), true
+	}
+	exact, err := strconv.ParseFloat(string(value), 64)
+	if err != nil || math.Abs(exact) >= math.MaxInt64 {
+		return 0, false
+	}
+	return int64(exact), true
+}
+
+// hasNull finds a null in a list, which encoding/json would take for an empty string.
+func hasNull(value []byte) bool {
+	var list []*json.RawMessage
+	return bytes.Contains(value, []byte("null")) && json.Unmarshal(value, &list) == nil && slices.Contains(list, nil)
+}
+
+func whyNoObject(text []byte, err error) error {
+	syntax, found := errors.AsType[*json.SyntaxError](err)
+	if !found {
+		return errors.New("not a JSON object; a history has one object on each line")
+	}
+	if errors.Is(json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF) {
+		return errCutOff
+	}
+	if bytes.Contains(text, []byte("}\r{")) {
+		return fmt.Errorf("%w: its lines end in CR alone; end them with LF or CRLF", errNotJSON)
+	}
+	return fmt.Errorf("%w: %w at byte %d", errNotJSON, syntax, syntax.Offset)
+}
+
+func wrongValue(name, want string) error { return fmt.Errorf("%q must be %s", name, want) }
+
+func describe(kind reflect.Kind) string {
+	switch kind {
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int, reflect.Int64:
+		return "a whole number, without quotes"
+	case reflect.Slice:
+		return "a list of strings"
+	default:
+		return "a string"
+	}
+}
