@@ -28,8 +28,8 @@ func evidence(handle tap.Handle) func() string {
 	}
 }
 
-func ack(tag uint64, multiple uint8) []byte {
-	return method(1, wire.NewMethod(wire.BasicAck).LongLong(tag).Octet(multiple))
+func ack(tag uint64) []byte {
+	return method(1, wire.NewMethod(wire.BasicAck).LongLong(tag).Octet(0))
 }
 
 func publishMethod(exchange, key string) []byte {
@@ -49,10 +49,10 @@ func TestNoFaultHasEvidenceUntilItBites(t *testing.T) {
 		handles = append(handles, r.CutAt(only("idle"), point))
 	}
 	handles = append(handles, r.BlackHole(only("idle")))
-	client.send(publishMethod("", "q"), body("text"), ack(1, 0))
-	broker.receives(publishMethod("", "q"), body("text"), ack(1, 0))
-	broker.send(ack(1, 0))
-	client.receives(ack(1, 0))
+	client.send(publishMethod("", "q"), body("text"), ack(1))
+	broker.receives(publishMethod("", "q"), body("text"), ack(1))
+	broker.send(ack(1))
+	client.receives(ack(1))
 	for i, handle := range handles {
 		handle.Remove()
 		r.Expect(evidence(handle)()).To(Equal("none"), "fault %d", i)
@@ -133,8 +133,8 @@ func TestACutPassesAllBeforeItsFrameAndNothingAfter(t *testing.T) {
 	}{
 		{tap.BeforePublish, publishMethod("x", "k"), 0, `withheld basic.publish to exchange "x" with key "k"`},
 		{tap.MidBody, body("abcdef"), 10, "passed 3 of the 6 bytes of a body frame"},
-		{tap.BeforeAck, ack(7, 0), 0, "withheld the client's basic.ack of tag 7"},
-		{tap.BeforeConfirm, ack(7, 0), 0, "withheld the broker's basic.ack of tag 7"},
+		{tap.BeforeAck, ack(7), 0, "withheld the client's basic.ack of tag 7"},
+		{tap.BeforeConfirm, ack(7), 0, "withheld the broker's basic.ack of tag 7"},
 	} {
 		r := newRig(t, "a")
 		cut := r.CutAt(nil, c.point)
