@@ -49,7 +49,7 @@ func (w workload) write(path string) (err error) {
 			r.Shuffle(len(fields), func(i, j int) { fields[i], fields[j] = fields[j], fields[i] })
 			text = strings.Join(fields, ",")
 		}
-		out.WriteString("{" + text + "}\n")
+		fmt.Fprintf(out, "{%s}\n", text)
 	}
 	line(`"type":"run","format":1,"scenario":"benchmark"`)
 	const inFlight, backlog = 500, 20_000

@@ -211,7 +211,7 @@ func TestScanKeepsTheOrderAcrossWorkers(t *testing.T) {
 func TestOpenDecompressesByExtension(t *testing.T) {
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
-	zipper.Write([]byte(clean))
+	fmt.Fprint(zipper, clean)
 	zipper.Close()
 	encoder, _ := zstd.NewWriter(nil)
 	count := func(name string, content []byte) (int, error) {
