@@ -19,7 +19,14 @@ import (
 
 // provideDaemon installs and starts the distribution's engine where the user has named and runs none.
 func (e *Engine) provideDaemon(ctx context.Context) error {
-	if os.Getenv("DOCKER_HOST") != "" || !apt.Usable() || pingDefaultSocket(ctx) == nil {
+	if os.Getenv("DOCKER_HOST") != "" {
+		// testcontainers-go would quietly use another engine in place of one that is named and dead.
+		if err := ping(ctx); err != nil {
+			return fmt.Errorf("no Docker engine is in reach: %w\n%s", err, howToGetDocker())
+		}
+		return nil
+	}
+	if !apt.Usable() || ping(ctx) == nil {
 		return nil
 	}
 	unlock, err := e.lockSetUp(ctx)
@@ -39,7 +46,7 @@ func (e *Engine) provideDaemon(ctx context.Context) error {
 	if err := startDaemon(logPath); err != nil {
 		return fmt.Errorf("starting the Docker engine (see %s): %w", logPath, err)
 	}
-	return await.Until(ctx, time.Minute, "the Docker engine to start (see "+logPath+")", pingDefaultSocket)
+	return await.Until(ctx, time.Minute, "the Docker engine to start (see "+logPath+")", ping)
 }
 
 func startDaemon(logPath string) error {
@@ -60,13 +67,15 @@ func startDaemon(logPath string) error {
 	return daemon.Process.Release()
 }
 
-// pingDefaultSocket avoids testcontainers-go, which remembers a failed search for an engine for good.
-func pingDefaultSocket(ctx context.Context) error {
-	docker, err := client.New()
+// ping avoids testcontainers-go, which remembers a failed search for an engine for good.
+func ping(ctx context.Context) error {
+	docker, err := client.New(client.FromEnv)
 	if err != nil {
 		return err
 	}
 	defer docker.Close()
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
 	_, err = docker.Ping(ctx, client.PingOptions{})
 	return err
 }

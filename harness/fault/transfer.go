@@ -3,7 +3,9 @@ package fault
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"github.com/stoat-harness/stoat/harness/await"
 	"github.com/stoat-harness/stoat/harness/cluster"
 )
 
@@ -11,8 +13,8 @@ const transferLeadership = `% transfer a queue's leadership
 [VHost, Name, Node] = Args,
 {ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(VHost, queue, Name)),
 Module = case amqqueue:get_type(Q) of rabbit_classic_queue -> rabbit_mirror_queue_misc; Type -> Type end,
-{migrated, _} = Module:transfer_leadership(Q, binary_to_atom(Node)),
-ok`
+To = binary_to_atom(Node),
+case Module:transfer_leadership(Q, To) of {migrated, To} -> ok; {not_migrated, already_leader} -> ok end`
 
 // TransferLeader makes a follower the queue's leader, as a rebalance does. It leaves nothing to heal.
 func TransferLeader(queue Queue, to *cluster.Node) Fault {
@@ -24,8 +26,11 @@ type transfer struct {
 	from, to *cluster.Node
 }
 
+// Inject may have to ask more than once: a stream elects the preferred node only if its log is the longest just then.
 func (t *transfer) Inject(ctx context.Context, stage *Stage) error {
-	return t.to.Eval(ctx, nil, transferLeadership, stage.VHost, t.queue, t.to.ErlangName())
+	return await.Until(ctx, time.Minute, "the broker to elect "+t.to.Name, func(ctx context.Context) error {
+		return t.to.Eval(ctx, nil, transferLeadership, stage.VHost, t.queue, t.to.ErlangName())
+	})
 }
 
 func (t *transfer) Evidence(ctx context.Context, stage *Stage) (string, error) {
