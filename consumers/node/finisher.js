@@ -123,9 +123,11 @@ class Finisher {
     if (this.order.auto_ack) return;
     batch.forEach(({ lease, message, ackedFirst }, i) => {
       if (ackedFirst || !lease.open) return;
+      // Deliveries are settled in their order, so one frame serves a run of them.
+      if (batch[i + 1]?.lease === lease && verdicts[i + 1] === verdicts[i]) return;
       try {
-        if (verdicts[i] === "ack") lease.channel.ack(message);
-        else lease.channel.nack(message, false, verdicts[i] === "requeue");
+        if (verdicts[i] === "ack") lease.channel.ack(message, true);
+        else lease.channel.nack(message, true, verdicts[i] === "requeue");
       } catch {
         lease.close(); // its connection is closing, and the broker will deliver the message again
       }

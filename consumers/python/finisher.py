@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, Optional
 
 from pika.channel import Channel
@@ -117,10 +119,12 @@ class Finisher:
         events.flush()
         if self._order.get("auto_ack"):
             return
-        for delivery in unsettled:
-            if not delivery.channel.is_open:
+        # Deliveries are settled in their order, so one frame serves a run of them.
+        for (channel, verdict), run in groupby(unsettled, attrgetter("channel", "verdict")):
+            if not channel.is_open:
                 continue
-            if delivery.verdict == "ack":
-                delivery.channel.basic_ack(delivery.tag)
+            *_, last = run
+            if verdict == "ack":
+                channel.basic_ack(last.tag, multiple=True)
             else:
-                delivery.channel.basic_nack(delivery.tag, requeue=delivery.verdict == "requeue")
+                channel.basic_nack(last.tag, multiple=True, requeue=verdict == "requeue")

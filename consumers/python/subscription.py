@@ -7,7 +7,7 @@ from typing import Any, Union
 from pika.channel import Channel
 
 from contract import Command
-from events import field, sum_field
+from events import field, id_field, sum_field
 from finisher import Delivery, Finisher
 from link import Keeper, close_channel
 from loop import log
@@ -94,7 +94,7 @@ class Subscription:
         queue_field = self._queue_field
         if self._caller and message_id.rpartition("-")[0] != self._program.settings.name:
             queue_field = field("queue", f"{self._order['queue']} at {self._program.settings.name}")
-        fields = f"{chan_field}{queue_field}{field('id', message_id)}"
+        fields = f"{chan_field}{queue_field}{id_field(message_id)}"
         headers = properties.headers or {}
         attempt = f',"try":{headers["try"]:d}' if isinstance(headers.get("try"), int) else ""
         if isinstance(headers.get(OFFSET_HEADER), int):

@@ -162,11 +162,10 @@ func namesCause(t *trial) {
 }
 
 // call has a caller send 20 requests whose replies go to the queue that it reads.
-func (t *trial) call(requests string, replies client.Subscription) *client.Process {
+func (t *trial) call(requests string, replies client.Subscription) {
 	replies.Caller = true
 	caller := t.subscribe(replies)
 	t.must(caller.Stream(t.bounded(), client.Stream{Routes: []client.Route{routeTo(requests)}, Count: 20, ReplyTo: replies.Queue}))
-	return caller
 }
 
 func (t *trial) serveCalls() string {

@@ -74,7 +74,7 @@ func streams(t *trial) {
 	t.take(second, 3)
 	lines := t.awaitEvents(history.Publish, 7)
 	for i, message := range t.take(first, 4) {
-		line, sum := lines[2*i], fmt.Sprintf("%x", crc32.ChecksumIEEE(message.Body))
+		line, sum := lines[2*i], fmt.Sprintf("%08x", crc32.ChecksumIEEE(message.Body))
 		t.expect(message.MessageId == line.ID && sum == line.Sum && slices.Equal(line.Queues, []string{first}), "%s with the sum %s has the line %+v", message.MessageId, sum, line)
 		t.expect(len(message.Body) == 200 && message.DeliveryMode == amqp.Persistent, "a message has %d bytes and the delivery mode %d", len(message.Body), message.DeliveryMode)
 		t.expect(message.Headers["colour"] == "red" && fmt.Sprint(message.Headers["try"]) == "1", "a message has the headers %v", message.Headers)

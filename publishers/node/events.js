@@ -14,7 +14,7 @@ const FLUSH_DELAY_MS = 10;
 const field = (name, value) => `,"${name}":${JSON.stringify(value)}`;
 
 /** @type {(body: Buffer) => string} */
-const sumField = (body) => `,"sum":"${(crc32.buf(body) >>> 0).toString(16)}"`;
+const sumField = (body) => `,"sum":"${(crc32.buf(body) >>> 0).toString(16).padStart(8, "0")}"`;
 
 /** Writes lines in batches. Call flush before sending a frame that a recorded line announces. */
 class Events {

@@ -3,6 +3,7 @@
 import json
 import time
 import zlib
+from json.encoder import encode_basestring_ascii
 
 from pika.adapters.select_connection import IOLoop
 
@@ -11,16 +12,19 @@ from settings import Settings
 
 FLUSH_DELAY = 0.01  # how long a line may wait when no frame depends on it
 
-quote = json.JSONEncoder().encode
-
 
 def field(name: str, value: object) -> str:
     """Encodes one field of a line, with its leading comma."""
-    return f',"{name}":{quote(value)}'
+    return f',"{name}":{json.dumps(value)}'
+
+
+def id_field(message_id: str) -> str:
+    """The same as field, and fast enough for every message."""
+    return ',"id":' + encode_basestring_ascii(message_id)
 
 
 def sum_field(body: bytes) -> str:
-    return f',"sum":"{zlib.crc32(body):x}"'
+    return f',"sum":"{zlib.crc32(body):08x}"'
 
 
 class Events:

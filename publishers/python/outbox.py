@@ -11,7 +11,7 @@ from pika.channel import Channel
 from pika.spec import Basic
 
 from contract import CONFIRM_TIMEOUT, RETRY_DELAY
-from events import Events, field, sum_field
+from events import Events, field, id_field, sum_field
 from loop import Alarm
 from message import Message
 from stream import Stream
@@ -54,7 +54,7 @@ class Sender:
             self.channel.basic_publish(message.route.exchange, message.route.key, message.body, message.properties(), message.mandatory)
 
     def _on_return(self, _channel: Channel, _method: object, properties: Any, _body: bytes) -> None:
-        attempt = field("id", properties.message_id) + field("try", int(properties.headers["try"]))
+        attempt = id_field(properties.message_id) + field("try", int(properties.headers["try"]))
         self._returned.add(attempt)
         self._events.record("return", self._chan_field + attempt)
 
@@ -124,7 +124,7 @@ class Outbox:
     def _add(self, message: Message) -> None:
         self._serial = message.serial = self._serial + 1
         message.id = message.id or f"{self._client}-{message.serial}"
-        message.id_field = field("id", message.id)
+        message.id_field = id_field(message.id)
         self._waiting.append(message)
         self.unconfirmed += 1
 

@@ -147,12 +147,16 @@ func (f *finisher) settle(batch []*delivery, verdicts []string) {
 	if f.order.AutoAck {
 		return
 	}
-	// These fail only with their channel, and then the broker delivers the message again.
+	// Deliveries are settled in their order, so one frame serves a run of them. It fails only with
+	// its channel, and then the broker delivers them again.
 	for _, i := range recorded {
+		if i+1 < len(batch) && batch[i+1].channel == batch[i].channel && verdicts[i+1] == verdicts[i] {
+			continue
+		}
 		if verdicts[i] == ack {
-			_ = batch[i].Ack(false)
+			_ = batch[i].Ack(true)
 		} else {
-			_ = batch[i].Nack(false, verdicts[i] == requeue)
+			_ = batch[i].Nack(true, verdicts[i] == requeue)
 		}
 	}
 }

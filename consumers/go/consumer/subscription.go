@@ -83,13 +83,13 @@ func (s *subscription) read(ctx context.Context, channel *amqp.Channel) error {
 		return err
 	}
 	// A consumer publishes on the channel that it reads, as direct reply-to demands.
-	detached, err := s.program.Outbox.Attach(channel)
+	waitForOutbox, err := s.program.Outbox.Attach(channel)
 	if err != nil {
 		return err
 	}
 	defer func() {
 		_ = channel.Close()
-		<-detached
+		_ = waitForOutbox()
 		s.worker.dropOrphans()
 	}()
 	s.subscribed.Store(true)

@@ -83,5 +83,5 @@ func TryField(try int) string { return `,"try":` + strconv.Itoa(try) }
 
 // SumField encodes the `sum` of a body.
 func SumField(body []byte) string {
-	return `,"sum":"` + strconv.FormatUint(uint64(crc32.ChecksumIEEE(body)), 16) + `"`
+	return fmt.Sprintf(`,"sum":"%08x"`, crc32.ChecksumIEEE(body))
 }

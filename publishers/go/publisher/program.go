@@ -34,11 +34,11 @@ func Main() {
 	Run("publisher", 4000, func(ctx context.Context, program *Program) func(*contract.Health) {
 		servePublishing(program)
 		go program.Link.Keep(ctx, "publishing", func(channel *amqp.Channel) error {
-			ended, err := program.Outbox.Attach(channel)
+			wait, err := program.Outbox.Attach(channel)
 			if err != nil {
 				return err
 			}
-			return <-ended
+			return wait()
 		})
 		return func(*contract.Health) {}
 	})

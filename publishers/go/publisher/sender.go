@@ -42,8 +42,9 @@ type attemptKey struct {
 	try int
 }
 
-// Attach publishes on a channel until it closes. Wait for the reason before attaching another.
-func (o *Outbox) Attach(channel *amqp.Channel) (<-chan error, error) {
+// Attach publishes on a channel until it closes. Call wait, which gives the reason, before
+// attaching another.
+func (o *Outbox) Attach(channel *amqp.Channel) (wait func() error, err error) {
 	closed := channel.NotifyClose(make(chan *amqp.Error, 1))
 	if err := channel.Confirm(false); err != nil {
 		return nil, err
@@ -56,7 +57,7 @@ func (o *Outbox) Attach(channel *amqp.Channel) (<-chan error, error) {
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- s.run(closed) }()
-	return ended, nil
+	return func() error { return <-ended }, nil
 }
 
 func (s *sender) run(closed <-chan *amqp.Error) error {
