@@ -124,6 +124,15 @@ func TestBlackHoleHidesEvenTheEndOfAConnection(t *testing.T) {
 	r.Expect(evidence(hole)()).NotTo(ContainSubstring(`client "c"`))
 }
 
+func TestResetEndsALinkInABlackHole(t *testing.T) {
+	r := newRig(t, "a")
+	client, broker := r.connect("c")
+	r.BlackHole(nil)
+	r.Reset(nil).Remove()
+	client.ends(syscall.ECONNRESET)
+	broker.ends(syscall.ECONNRESET)
+}
+
 func TestACutPassesAllBeforeItsFrameAndNothingAfter(t *testing.T) {
 	for _, c := range []struct {
 		point  tap.Point

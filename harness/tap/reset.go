@@ -7,7 +7,7 @@ import (
 
 // Reset sends a TCP RST to both ends of the chosen clients' open connections, and of each new one
 // as soon as it gives its name. So these clients stay away until Remove: for a single reset, call
-// Remove at once.
+// Remove at once. It also ends a connection that is in a black hole.
 func (t *Tap) Reset(match func(client string) bool) Handle {
 	return t.apply(&reset{}, match)
 }
@@ -17,13 +17,13 @@ type reset struct {
 }
 
 func (r *reset) attach(l *link) bool {
-	if l.carries() {
+	if !l.closing.Swap(true) {
 		// Silence keeps the pump that wakes first from sending a FIN ahead of the other end's RST.
 		l.silent.Store(true)
 		l.severed.Store(true)
 		_, _ = l.client.SetLinger(0), l.broker.SetLinger(0)
-		_, _ = l.client.Close(), l.broker.Close()
 		l.end()
+		_, _ = l.client.Close(), l.broker.Close()
 		r.connections.Add(1)
 	}
 	return false
