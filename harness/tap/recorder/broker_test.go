@@ -118,7 +118,7 @@ func TestAPublishThatIsCutOffIsALossWithoutConfirms(t *testing.T) {
 		queue, closed := declare(t, channel, "classic", amqp.Table{}), channel.NotifyClose(make(chan *amqp.Error, 1))
 		endpoint.CutAt(nil, point)
 		s.Expect(channel.Publish("", queue, false, false, amqp.Publishing{DeliveryMode: 2, Body: []byte("body")})).To(Succeed())
-		s.Expect(<-closed).NotTo(BeNil())
+		s.Expect(<-closed).To(HaveOccurred())
 		s.Eventually(s.habits, "10s").Should(ConsistOf("app: no confirms 1/1", "app: no reconnect 1/0"))
 		endpoint.Close()
 		s.Expect(s.judge().Checks[check.NoLoss].Count).To(Equal(1))
