@@ -87,8 +87,7 @@ func (n *Node) createBroker(ctx context.Context) error {
 			HostConfigModifier: func(host *container.HostConfig) {
 				host.NetworkMode = container.NetworkMode("container:" + n.holder)
 				host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: n.containerName(), Target: dataDir}}
-				// Erlang sizes its port table by this limit, which some engines leave at a billion.
-				host.Ulimits = []*container.Ulimit{{Name: "nofile", Soft: 16384, Hard: 16384}}
+				host.Ulimits = fewFiles()
 			},
 		},
 	})

@@ -24,6 +24,8 @@ type Spec struct {
 	Plugins string
 	// OwnDisks gives each node a file system of its own, which disk faults may break. It needs SYS_ADMIN.
 	OwnDisks bool
+	// FirstManagementPort publishes the nodes' management pages from this port on. With 0, Docker picks free ones.
+	FirstManagementPort int
 }
 
 // Cluster is a set of running nodes on a network of their own.
@@ -37,7 +39,7 @@ type Cluster struct {
 	UsedBy []string
 
 	engine     *Engine
-	name       string
+	run, name  string
 	cookie     string
 	spoiled    atomic.Bool
 	supervised atomic.Bool
@@ -51,7 +53,7 @@ func (e *Engine) Boot(ctx context.Context, spec Spec) (*Cluster, error) {
 	}
 	c := &Cluster{
 		Spec: spec, Username: "stoat", Password: "p" + rand.Text(),
-		engine: e, name: "stoat-" + e.run + "-" + randomName(), cookie: rand.Text(),
+		engine: e, run: e.run, name: "stoat-" + e.run + "-" + randomName(), cookie: rand.Text(),
 	}
 	for _, name := range names[:spec.Nodes] {
 		c.Nodes = append(c.Nodes, &Node{Name: name, cluster: c, image: spec.Image})
@@ -131,6 +133,4 @@ func Each(ctx context.Context, nodes []*Node, do func(*Node, context.Context) er
 	return group.Wait()
 }
 
-func (c *Cluster) labels() map[string]string {
-	return map[string]string{runLabel: c.engine.run, clusterLabel: c.name}
-}
+func (c *Cluster) labels() map[string]string { return c.engine.labels(c.run, c.name) }

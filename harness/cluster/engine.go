@@ -12,6 +12,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/gofrs/flock"
+	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
 	"github.com/testcontainers/testcontainers-go/log"
 )
@@ -26,10 +28,22 @@ type Engine struct {
 	cacheDir string
 	progress io.Writer
 	watchdog *watchdog
+	alive    *flock.Flock
+	// spared names the clusters that outlive the run.
+	spared []string
 }
 
 // Connect reaches the Docker engine, starting the distribution's own if it may.
 func Connect(ctx context.Context, cacheDir string, progress io.Writer) (*Engine, error) {
+	return connect(ctx, cacheDir, progress, true)
+}
+
+// Reach is Connect for one who only looks or tidies up: it installs and starts nothing.
+func Reach(ctx context.Context, cacheDir string) (*Engine, error) {
+	return connect(ctx, cacheDir, io.Discard, false)
+}
+
+func connect(ctx context.Context, cacheDir string, progress io.Writer, provide bool) (*Engine, error) {
 	engine := &Engine{run: randomName(), cacheDir: cacheDir, progress: progress}
 	engine.dialHost, engine.bindIP = publishedPorts(os.Getenv("DOCKER_HOST"))
 	// Inside a container testcontainers-go would dial the default gateway, and the watchdog
@@ -42,24 +56,46 @@ func Connect(ctx context.Context, cacheDir string, progress io.Writer) (*Engine,
 	if err != nil {
 		return nil, err
 	}
-	if err := engine.provideDaemon(ctx); err != nil {
-		return nil, err
+	if provide {
+		if err := engine.provideDaemon(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if engine.docker, err = dialDocker(ctx); err != nil {
 		return nil, fmt.Errorf("no Docker engine is in reach: %w\n%s", err, howToGetDocker())
+	}
+	if err := engine.markAlive(); err != nil {
+		return nil, err
 	}
 	engine.watchdog, err = startWatchdog(engine.run)
 	return engine, err
 }
 
-// Close removes everything that the run created.
+// Close removes everything that the run created, but for the clusters that it kept.
 func (e *Engine) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), sweepLimit)
 	defer cancel()
-	if _, err := sweep(ctx, e.docker, runLabel, e.run); err != nil {
+	if _, err := sweep(ctx, e.docker, runLabel, e.run, e.spared...); err != nil {
 		return fmt.Errorf("removing this run's containers, which is now left to the watchdog: %w", err)
 	}
-	return errors.Join(e.watchdog.dismiss(), e.docker.Close())
+	return errors.Join(e.watchdog.dismiss(), e.docker.Close(), os.Remove(e.alive.Path()), e.alive.Close())
+}
+
+// Machine is what the engine has to run containers with.
+type Machine struct {
+	Version string
+	CPUs    int
+	Memory  int64
+}
+
+// Machine asks the engine about itself.
+func (e *Engine) Machine(ctx context.Context) (Machine, error) {
+	answer, err := e.docker.Info(ctx, client.InfoOptions{})
+	return Machine{answer.Info.ServerVersion, answer.Info.NCPU, answer.Info.MemTotal}, err
+}
+
+func (e *Engine) labels(run, cluster string) map[string]string {
+	return map[string]string{runLabel: run, clusterLabel: cluster, homeLabel: e.home()}
 }
 
 // Guard has the watchdog kill a process group if stoat dies. Call release once the group has ended.

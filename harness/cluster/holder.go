@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/moby/moby/api/types/container"
@@ -22,6 +24,10 @@ const (
 // startHolder starts the container that keeps the node's address, ports and firewall while brokers come and go.
 func (n *Node) startHolder(ctx context.Context, image Image) error {
 	c := n.cluster
+	var pagePort string
+	if first := c.Spec.FirstManagementPort; first > 0 {
+		pagePort = strconv.Itoa(first + slices.Index(c.Nodes, n))
+	}
 	holder, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
 		Started: true,
 		ContainerRequest: testcontainers.ContainerRequest{
@@ -32,7 +38,7 @@ func (n *Node) startHolder(ctx context.Context, image Image) error {
 				host.CapAdd = []string{"NET_ADMIN"}
 				host.PortBindings = network.PortMap{
 					network.MustParsePort(amqpPort):       {{HostIP: c.engine.bindIP}},
-					network.MustParsePort(managementPort): {{HostIP: c.engine.bindIP}},
+					network.MustParsePort(managementPort): {{HostIP: c.engine.bindIP, HostPort: pagePort}},
 				}
 				if c.Spec.OwnDisks {
 					allowLoopDevices(host)

@@ -19,6 +19,11 @@ const (
 	QuorumSeries   = "4.2"
 )
 
+const (
+	standInRepository = "stoat-stand-in"
+	holderRepository  = "stoat-holder"
+)
+
 // holderPackages are the tools that the firewall and the faults use.
 const holderPackages = "nftables iproute2 e2fsprogs xfsprogs mount procps"
 
@@ -40,36 +45,64 @@ type source struct {
 
 // BrokerImage gets the official image of a RabbitMQ series or version, or its stand-in.
 func (e *Engine) BrokerImage(ctx context.Context, version string) (Image, error) {
-	standIn := "stoat-stand-in:" + version + "-" + recipeHash()
-	return e.defaultImage(ctx, e.pulled("rabbitmq:"+version+"-management"),
+	sources, err := e.brokerSources(version)
+	if err != nil {
+		return Image{}, err
+	}
+	return e.firstImage(ctx, sources...)
+}
+
+// PresentBrokerImage is BrokerImage if that has nothing to fetch or build, and otherwise the zero Image.
+func (e *Engine) PresentBrokerImage(ctx context.Context, version string) (Image, error) {
+	sources, err := e.brokerSources(version)
+	if err != nil {
+		return Image{}, err
+	}
+	return e.presentImage(ctx, sources)
+}
+
+func (e *Engine) brokerSources(version string) ([]source, error) {
+	standIn := standInRepository + ":" + version + "-" + recipeHash()
+	return allowed(e.pulled("rabbitmq:"+version+"-management"),
 		source{standIn, true, func(ctx context.Context) error { return e.buildStandIn(ctx, standIn, version) }})
 }
 
 // NamedImage gets an image that the user named, and never another in its place.
 func (e *Engine) NamedImage(ctx context.Context, name string) (Image, error) {
-	return e.firstImage(ctx, e.pulled(name))
+	image, err := e.firstImage(ctx, e.pulled(name))
+	if err == nil && image.StandIn && imagesMode() == "registry" {
+		return Image{}, fmt.Errorf("%s is a stand-in, which STOAT_IMAGES=registry forbids", name)
+	}
+	return image, err
 }
 
 // HolderImage gets the image of the containers that own the nodes' networks.
 func (e *Engine) HolderImage(ctx context.Context) (Image, error) {
-	name := "stoat-holder:" + recipeHash()
+	name := holderRepository + ":" + recipeHash()
 	build := func(ctx context.Context) error {
 		fmt.Fprintln(e.progress, "building", name)
 		return e.build(ctx, name, "holder", map[string]*string{"PACKAGES": new(holderPackages)}, nil)
 	}
-	return e.defaultImage(ctx, source{name, false, build}, source{baseImageName(), true, e.bootstrapBase})
+	sources, err := allowed(source{name, false, build}, source{baseImageName(), true, e.bootstrapBase})
+	if err != nil {
+		return Image{}, err
+	}
+	return e.firstImage(ctx, sources...)
 }
 
-func (e *Engine) defaultImage(ctx context.Context, registry, local source) (Image, error) {
-	switch mode := os.Getenv("STOAT_IMAGES"); strings.ToLower(strings.TrimSpace(mode)) {
+func imagesMode() string { return strings.ToLower(strings.TrimSpace(os.Getenv("STOAT_IMAGES"))) }
+
+// allowed lists the sources that STOAT_IMAGES leaves, best first.
+func allowed(registry, local source) ([]source, error) {
+	switch imagesMode() {
 	case "":
-		return e.firstImage(ctx, registry, local)
+		return []source{registry, local}, nil
 	case "registry":
-		return e.firstImage(ctx, registry)
+		return []source{registry}, nil
 	case "local":
-		return e.firstImage(ctx, local)
+		return []source{local}, nil
 	default:
-		return Image{}, fmt.Errorf("STOAT_IMAGES is %q; it must be local, registry or unset", mode)
+		return nil, fmt.Errorf("STOAT_IMAGES is %q; it must be local, registry or unset", imagesMode())
 	}
 }
 
@@ -80,10 +113,8 @@ func (e *Engine) firstImage(ctx context.Context, sources ...source) (Image, erro
 		return Image{}, err
 	}
 	defer unlock()
-	for _, source := range sources {
-		if image, err := e.inspect(ctx, source); !errdefs.IsNotFound(err) {
-			return image, err
-		}
+	if image, err := e.presentImage(ctx, sources); err != nil || image.Name != "" {
+		return image, err
 	}
 	var failures []error
 	for _, source := range sources {
@@ -97,6 +128,15 @@ func (e *Engine) firstImage(ctx context.Context, sources ...source) (Image, erro
 		return e.inspect(ctx, source)
 	}
 	return Image{}, errors.Join(failures...)
+}
+
+func (e *Engine) presentImage(ctx context.Context, sources []source) (Image, error) {
+	for _, source := range sources {
+		if image, err := e.inspect(ctx, source); !errdefs.IsNotFound(err) {
+			return image, err
+		}
+	}
+	return Image{}, nil
 }
 
 func (e *Engine) inspect(ctx context.Context, from source) (Image, error) {

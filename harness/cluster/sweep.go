@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -14,26 +15,39 @@ import (
 const (
 	runLabel     = "stoat.run"
 	clusterLabel = "stoat.cluster"
+	// homeLabel names the machine and cache folder whose locks tell whether the run is alive.
+	homeLabel = "stoat.home"
 
 	sweepLimit = time.Minute
 )
 
-// sweep removes the containers, volumes and networks with a label, and says whether there were any.
+// thing is a container, a volume or a network.
+type thing struct {
+	labels map[string]string
+	remove func() error
+}
+
+type lister func(context.Context, client.APIClient, client.Filters) ([]thing, error)
+
+// listers are in the order in which Docker lets things go.
+func listers() []lister { return []lister{listContainers, listVolumes, listNetworks} }
+
+// sweep removes the things with a label, except those of the spared clusters, and says whether there were any.
 // It goes round again while Docker refuses, as it does for a volume whose container is still dying.
-func sweep(ctx context.Context, docker client.APIClient, label, value string) (found bool, err error) {
+func sweep(ctx context.Context, docker client.APIClient, label, value string, spared ...string) (found bool, err error) {
 	labelled := client.Filters{}.Add("label", label+"="+value)
 	err = await.Until(ctx, sweepLimit, "Docker to remove "+label+" "+value, func(ctx context.Context) error {
-		for _, list := range []func(context.Context, client.APIClient, client.Filters) ([]removal, error){
-			listContainers, listVolumes, listNetworks,
-		} {
-			removals, err := list(ctx, docker, labelled)
+		for _, list := range listers() {
+			things, err := list(ctx, docker, labelled)
 			if err != nil {
 				return err
 			}
-			found = found || len(removals) > 0
 			var group errgroup.Group
-			for _, remove := range removals {
-				group.Go(func() error { return unlessGone(remove()) })
+			for _, thing := range things {
+				if !slices.Contains(spared, thing.labels[clusterLabel]) {
+					found = true
+					group.Go(func() error { return unlessGone(thing.remove()) })
+				}
 			}
 			if err := group.Wait(); err != nil {
 				return err
@@ -44,30 +58,28 @@ func sweep(ctx context.Context, docker client.APIClient, label, value string) (f
 	return found, err
 }
 
-type removal func() error
-
-func listContainers(ctx context.Context, docker client.APIClient, filters client.Filters) (removals []removal, err error) {
+func listContainers(ctx context.Context, docker client.APIClient, filters client.Filters) (things []thing, err error) {
 	list, err := docker.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: filters})
 	for _, item := range list.Items {
-		removals = append(removals, func() error { return removeContainer(ctx, docker, item.ID) })
+		things = append(things, thing{item.Labels, func() error { return removeContainer(ctx, docker, item.ID) }})
 	}
-	return removals, err
+	return things, err
 }
 
-func listVolumes(ctx context.Context, docker client.APIClient, filters client.Filters) (removals []removal, err error) {
+func listVolumes(ctx context.Context, docker client.APIClient, filters client.Filters) (things []thing, err error) {
 	list, err := docker.VolumeList(ctx, client.VolumeListOptions{Filters: filters})
 	for _, item := range list.Items {
-		removals = append(removals, func() error { return errorOf(docker.VolumeRemove(ctx, item.Name, client.VolumeRemoveOptions{})) })
+		things = append(things, thing{item.Labels, func() error { return errorOf(docker.VolumeRemove(ctx, item.Name, client.VolumeRemoveOptions{})) }})
 	}
-	return removals, err
+	return things, err
 }
 
-func listNetworks(ctx context.Context, docker client.APIClient, filters client.Filters) (removals []removal, err error) {
+func listNetworks(ctx context.Context, docker client.APIClient, filters client.Filters) (things []thing, err error) {
 	list, err := docker.NetworkList(ctx, client.NetworkListOptions{Filters: filters})
 	for _, item := range list.Items {
-		removals = append(removals, func() error { return errorOf(docker.NetworkRemove(ctx, item.ID, client.NetworkRemoveOptions{})) })
+		things = append(things, thing{item.Labels, func() error { return errorOf(docker.NetworkRemove(ctx, item.ID, client.NetworkRemoveOptions{})) }})
 	}
-	return removals, err
+	return things, err
 }
 
 // removeContainer also removes the anonymous volumes that an image declares, which carry no label.

@@ -25,8 +25,8 @@ func (c *Cluster) OnePerBroker() []*Node {
 	return c.Nodes[:1]
 }
 
-func (c *Cluster) deleteVHosts(ctx context.Context) error {
+func (c *Cluster) deleteVHosts(ctx context.Context, spared []string) error {
 	return Each(ctx, c.OnePerBroker(), func(n *Node, ctx context.Context) error {
-		return n.Eval(ctx, nil, `[ok = rabbit_vhost:delete(VHost, <<"stoat">>) || VHost <- rabbit_vhost:list_names(), VHost =/= <<"/">>]`)
+		return n.Eval(ctx, nil, `[ok = rabbit_vhost:delete(VHost, <<"stoat">>) || VHost <- rabbit_vhost:list_names(), not lists:member(VHost, hd(Args))]`, spared)
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -15,10 +17,11 @@ import (
 // watchdogVariable turns any binary that links this package into the watchdog of the run that it names.
 const watchdogVariable = "STOAT_WATCHDOG"
 
-// What stoat writes to its watchdog, one a line, each with a number.
+// What stoat writes to its watchdog, one a line, each with a process group or a cluster.
 const (
 	orderGuard   = "guard"
 	orderRelease = "release"
+	orderSpare   = "spare"
 	orderDismiss = "dismiss"
 )
 
@@ -55,7 +58,7 @@ func startWatchdog(run string) (*watchdog, error) {
 	return &watchdog{process, orders}, nil
 }
 
-func (w *watchdog) tell(order string, number int) { fmt.Fprintln(w.orders, order, number) }
+func (w *watchdog) tell(order string, subject any) { fmt.Fprintln(w.orders, order, subject) }
 
 func (w *watchdog) dismiss() error {
 	w.tell(orderDismiss, 0)
@@ -64,7 +67,7 @@ func (w *watchdog) dismiss() error {
 
 // watch is the watchdog's whole life.
 func watch(orders io.Reader, run string) error {
-	guarded, dismissed := readOrders(orders)
+	guarded, spared, dismissed := readOrders(orders)
 	for group := range guarded {
 		_ = syscall.Kill(-group, syscall.SIGKILL) // it may have ended by itself
 	}
@@ -78,7 +81,7 @@ func watch(orders io.Reader, run string) error {
 	}
 	// Docker finishes a create that was under way when stoat died, so look again until nothing turns up.
 	for pass := range 10 {
-		found, err := sweep(ctx, docker, runLabel, run)
+		found, err := sweep(ctx, docker, runLabel, run, spared...)
 		if err != nil || (!found && pass > 0) {
 			return err
 		}
@@ -87,20 +90,21 @@ func watch(orders io.Reader, run string) error {
 	return nil
 }
 
-func readOrders(orders io.Reader) (guarded map[int]bool, dismissed bool) {
+func readOrders(orders io.Reader) (guarded map[int]bool, spared []string, dismissed bool) {
 	guarded = map[int]bool{}
 	for lines := bufio.NewScanner(orders); lines.Scan(); {
-		var order string
-		var group int
-		_, _ = fmt.Sscan(lines.Text(), &order, &group)
+		order, subject, _ := strings.Cut(lines.Text(), " ")
+		group, _ := strconv.Atoi(subject)
 		switch {
 		case order == orderGuard && group > 1:
 			guarded[group] = true
 		case order == orderRelease:
 			delete(guarded, group)
+		case order == orderSpare:
+			spared = append(spared, subject)
 		case order == orderDismiss:
 			dismissed = true
 		}
 	}
-	return guarded, dismissed
+	return guarded, spared, dismissed
 }
