@@ -82,8 +82,8 @@ func (w workload) write(path string) (err error) {
 }
 
 // decodeOnly is the baseline: encoding/json fills a struct of just these fields, and nothing is judged.
-func decodeOnly(b *testing.B, path string) time.Duration {
-	start := time.Now()
+func decodeOnly(b *testing.B, path string) cost {
+	start, cpuBefore := time.Now(), ownCPU(b)
 	file, err := os.Open(path)
 	if err != nil {
 		b.Fatal(err)
@@ -107,7 +107,15 @@ func decodeOnly(b *testing.B, path string) time.Duration {
 			b.Fatal(err)
 		}
 	}
-	return time.Since(start)
+	return cost{wall: time.Since(start), cpu: ownCPU(b) - cpuBefore}
+}
+
+func ownCPU(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 type cost struct {
@@ -142,7 +150,8 @@ func (w workload) measure(b *testing.B, stoat, path string) (best cost) {
 	return best
 }
 
-// BenchmarkCheck times `stoat check` as a whole process. Run it with -benchtime 1x.
+// BenchmarkCheck times `stoat check` as a whole process. Run it with -benchtime 1x. Its speeds are
+// ratios to decodeOnly; the one per core compares CPU time, and so holds on a busy machine.
 func BenchmarkCheck(b *testing.B) {
 	stoat, path := filepath.Join(b.TempDir(), "stoat"), filepath.Join(b.TempDir(), "history.jsonl")
 	if out, err := exec.Command("go", "build", "-o", stoat, "../../cmd/stoat").CombinedOutput(); err != nil {
@@ -157,22 +166,25 @@ func BenchmarkCheck(b *testing.B) {
 	}
 	for _, w := range []workload{
 		{name: "uuid", messages: 1_000_000},
-		{name: "shuffled-keys", messages: 250_000, shuffled: true},
-		{name: "escaped-ids", messages: 250_000, escaped: true},
+		{name: "shuffled-keys", messages: 500_000, shuffled: true},
+		{name: "escaped-ids", messages: 500_000, escaped: true},
 		{name: "half-lost", messages: 1_000_000, halfLost: true},
 		{name: "half-out-of-order", messages: 1_000_000, halfOutOfOrder: true},
 	} {
 		b.Run(w.name, func(b *testing.B) {
-			c := run(b, w)
-			b.ReportMetric(decodeOnly(b, path).Seconds()/c.wall.Seconds(), "x-encoding/json")
+			c, baseline := run(b, w), decodeOnly(b, path)
+			b.ReportMetric(baseline.wall.Seconds()/c.wall.Seconds(), "x-speed")
+			b.ReportMetric(baseline.cpu.Seconds()/c.cpu.Seconds(), "x-speed-per-core")
 			b.ReportMetric(float64(c.events)/c.wall.Seconds(), "events/s")
-			b.ReportMetric(float64(c.cpu.Nanoseconds())/float64(c.events), "cpu-ns/event")
-			b.ReportMetric(float64(c.peak)/float64(w.messages), "peak-B/message")
+			if w.messages >= 1_000_000 { // below that, the size of the program itself blurs it
+				b.ReportMetric(float64(c.peak)/float64(w.messages), "peak-B/message")
+			}
 		})
 	}
 	b.Run("1-to-10-million-events", func(b *testing.B) {
 		small, large := run(b, workload{messages: 250_000}), run(b, workload{messages: 2_500_000})
 		b.ReportMetric(large.wall.Seconds()/small.wall.Seconds(), "x-time")
+		b.ReportMetric(large.cpu.Seconds()/small.cpu.Seconds(), "x-cpu")
 		b.ReportMetric(float64(large.peak)/float64(small.peak), "x-memory")
 	})
 }
