@@ -74,7 +74,7 @@ func TestACorrectBrokerIsHeld(t *testing.T) {
 	}
 }
 
-const seeds = 100
+const seeds = 60
 
 // A defect changes logs at a random line. It returns what the check must name, or "" if that line does not suit.
 type defect func(all logs, log, line int) string

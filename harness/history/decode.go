@@ -1,43 +1,36 @@
 package history
 
 import (
+	"bytes"
 	"encoding/json"
-	"math"
+	"errors"
+	"io"
 	"unicode/utf8"
+	"unsafe"
 
-	fastjson "github.com/segmentio/encoding/json"
+	"github.com/go-faster/jx"
 )
 
-// clientFields is what the lines that come by the million are decoded into. Keys are looked
-// up from the top, so the common ones come first.
-type clientFields struct {
-	T           fastjson.RawMessage `json:"t"`
-	Type        Type                `json:"type"`
-	Client      string              `json:"client"`
-	Chan        string              `json:"chan"`
-	ID          string              `json:"id"`
-	Try         int64               `json:"try"`
-	Queue       string              `json:"queue"`
-	Sum         string              `json:"sum"`
-	Redelivered fastjson.RawMessage `json:"redelivered"`
-	Queues      fastjson.RawMessage `json:"queues"`
-	Assumed     bool                `json:"assumed"`
-	Cause       string              `json:"cause"`
-	Priority    int64               `json:"priority"`
-	Expires     bool                `json:"expires"`
-}
+// absent stands in a required field until the line gives it. No UTF-8 text decodes to it.
+const absent = "\xff"
 
-// A field keeps these unless the line has it. No UTF-8 text decodes to absentText.
-const (
-	absentText = "\xff"
-	absentTry  = math.MinInt64
-)
+var errNotPlain = errors.New("left to normalise")
 
-// decoder turns clients' lines into Lines without allocating.
+// decoder turns clients' lines, which come by the million, into Lines without allocating.
 type decoder struct {
-	fields clientFields
-	queues map[string][]string // by their spelling
+	json      jx.Decoder
+	unescaped []byte              // holds the strings that differ from their spelling, until reset
+	queues    map[string][]string // by their spelling
+	// tolerant is set by the first client's line that needed normalise. From then on nulls and
+	// fractional times are looked out for, which costs a tenth of the speed.
+	tolerant bool
+
+	line           *Line
+	escapes        bool
+	hasRedelivered bool
 }
+
+func (d *decoder) reset() { d.unescaped = d.unescaped[:0] }
 
 // decode overwrites a line from text. Any that is not a plainly valid client's line goes through
 // normalise, which alone decides what is bad input.
@@ -46,15 +39,16 @@ func (d *decoder) decode(text []byte, line *Line) error {
 	if !utf8.Valid(text) {
 		return errNotUTF8
 	}
-	// The fast library does not limit nesting, and a line this short cannot nest too deeply.
-	if len(text) <= 2*maxDepth && d.plain(text, line) {
+	if d.plain(text, line) {
 		return nil
 	}
 	event, normal, err := normalise(text)
 	if err != nil {
 		return err
 	}
-	if !d.plain(normal, line) {
+	if d.plain(normal, line) {
+		d.tolerant = true
+	} else {
 		line.Harness = event
 	}
 	return nil
@@ -62,59 +56,111 @@ func (d *decoder) decode(text []byte, line *Line) error {
 
 // plain decodes text, and reports whether it is a client's line with nothing amiss.
 func (d *decoder) plain(text []byte, line *Line) bool {
-	f := &d.fields
-	*f = clientFields{}
-	f.Client, f.Chan, f.Queue, f.ID, f.Sum, f.Cause = absentText, absentText, absentText, absentText, absentText, absentText
-	f.Try = absentTry
-	rest, err := fastjson.Parse(text, f, fastjson.ZeroCopy|fastjson.DontMatchCaseInsensitiveStructFields)
-	line.Type, line.Client, line.Chan, line.Queue, line.ID = f.Type, f.Client, f.Chan, f.Queue, f.ID
-	line.Priority, line.Assumed, line.Expires = f.Priority, f.Assumed, f.Expires
-	line.Redelivered, line.Harness = string(f.Redelivered) == "true", nil
-	line.Try, line.HasTry = optional(f.Try, absentTry)
-	line.Sum, line.HasSum = optional(f.Sum, absentText)
-	line.Cause, line.HasCause = optional(f.Cause, absentText)
-	line.T, line.HasT = wholePart(f.T)
-	if err != nil || len(rest) > 0 || !line.HasT && f.T != nil && string(f.T) != "null" ||
-		line.Try < 0 || line.Priority < 0 || f.Client == absentText || f.Chan == absentText {
+	*line = Line{}
+	line.Client, line.Chan, line.Queue, line.ID = absent, absent, absent, absent
+	d.line, d.escapes, d.hasRedelivered = line, bytes.IndexByte(text, '\\') >= 0, false
+	d.json.ResetBytes(text)
+	if d.json.ObjBytes(d.field) != nil || d.json.Next() != jx.Invalid || d.json.Skip() != io.EOF { //nolint:errorlint // jx does not wrap it
 		return false
 	}
-	switch f.Type {
+	if line.Client == absent || line.Chan == absent || line.Try < 0 || line.Priority < 0 {
+		return false
+	}
+	switch line.Type {
 	case Publish:
-		line.Queues = d.queueList(f.Queues)
-		return f.ID != absentText && line.Queues != nil
+		return line.ID != absent && line.Queues != nil
 	case Confirm, Nack, Return:
-		return f.ID != absentText
+		return line.ID != absent
 	case Consume:
-		return f.Queue != absentText
+		return line.Queue != absent
 	case Deliver:
-		return f.ID != absentText && f.Queue != absentText && (line.Redelivered || string(f.Redelivered) == "false")
+		return line.ID != absent && line.Queue != absent && d.hasRedelivered
 	case Ack, Reject, Requeue:
-		return f.ID != absentText && f.Queue != absentText
+		return line.ID != absent && line.Queue != absent
 	}
 	return false
 }
 
-func optional[T comparable](value, absent T) (T, bool) {
-	if value == absent {
-		var zero T
-		return zero, false
+func (d *decoder) field(value *jx.Decoder, key []byte) (err error) {
+	if d.tolerant && value.Next() == jx.Null {
+		return value.Null()
 	}
-	return value, true
+	switch line := d.line; string(key) {
+	case "t":
+		line.HasT = true
+		line.T, err = d.time()
+	case "type":
+		err = d.text((*string)(&line.Type))
+	case "client":
+		err = d.text(&line.Client)
+	case "chan":
+		err = d.text(&line.Chan)
+	case "queue":
+		err = d.text(&line.Queue)
+	case "id":
+		err = d.text(&line.ID)
+	case "try":
+		line.HasTry = true
+		line.Try, err = value.Int64()
+	case "queues":
+		line.Queues, err = d.queueList()
+	case "redelivered":
+		d.hasRedelivered = true
+		line.Redelivered, err = value.Bool()
+	case "sum":
+		line.HasSum, err = true, d.text(&line.Sum)
+	case "assumed":
+		line.Assumed, err = value.Bool()
+	case "cause":
+		line.HasCause, err = true, d.text(&line.Cause)
+	case "priority":
+		line.Priority, err = value.Int64()
+	case "expires":
+		line.Expires, err = value.Bool()
+	default:
+		err = value.Skip()
+	}
+	return err
 }
 
-// queueList gives nil for anything but a list of strings.
-func (d *decoder) queueList(spelling []byte) []string {
-	const remembered = 4096
-	queues, known := d.queues[string(spelling)]
-	if known {
-		return queues
+// text gives a string that shares the memory of the line, or of d.unescaped.
+func (d *decoder) text(into *string) (err error) {
+	var text []byte
+	if !d.escapes {
+		text, err = d.json.StrBytes()
+	} else if text, err = d.json.StrAppend(d.unescaped); err == nil {
+		d.unescaped, text = text, text[len(d.unescaped):]
 	}
-	if hasNull(spelling) || json.Unmarshal(spelling, &queues) != nil {
-		return nil
+	*into = unsafe.String(unsafe.SliceData(text), len(text))
+	return err
+}
+
+func (d *decoder) time() (int64, error) {
+	if !d.tolerant {
+		return d.json.Int64()
+	}
+	spelling, err := d.json.Raw()
+	whole, isNumber := wholePart(spelling)
+	if err == nil && !isNumber {
+		err = errNotPlain
+	}
+	return whole, err
+}
+
+func (d *decoder) queueList() ([]string, error) {
+	const remembered = 4096
+	spelling, err := d.json.Raw()
+	queues, known := d.queues[string(spelling)]
+	if known || err != nil {
+		return queues, err
+	}
+	var parsed []string
+	if hasNull(spelling) || json.Unmarshal(spelling, &parsed) != nil {
+		return nil, errNotPlain
 	}
 	if d.queues == nil || len(d.queues) == remembered {
 		d.queues = map[string][]string{}
 	}
-	d.queues[string(spelling)] = queues
-	return queues
+	d.queues[string(spelling)] = parsed
+	return parsed, nil
 }

@@ -13,9 +13,6 @@ import (
 	"strconv"
 )
 
-// maxDepth is encoding/json's limit on nesting.
-const maxDepth = 10_000
-
 var (
 	errNotJSON = errors.New("not JSON")
 	errNotUTF8 = fmt.Errorf("%w: it is not UTF-8 text", errNotJSON)

@@ -160,6 +160,7 @@ type batch struct {
 }
 
 func (b *batch) decode() {
+	b.decoder.reset()
 	b.lines, b.count, b.err = b.lines[:0], 0, nil
 	for text := range bytes.Lines(b.text) {
 		b.count++
