@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
@@ -19,10 +20,11 @@ const actionLimit = 10 * time.Minute
 
 // Injected is a fault that has bitten. Heal undoes it.
 type Injected struct {
-	fault  fault.Fault
-	stage  *fault.Stage
-	began  time.Time
-	healed bool
+	fault fault.Fault
+	stage *fault.Stage
+	began time.Time
+	// reserved is set once consumers hold back messages from before this fault's end.
+	reserved, healed atomic.Bool
 }
 
 func (i *Injected) String() string { return i.fault.Kind + " " + i.fault.Target }
@@ -46,8 +48,10 @@ func (r *Run) Inject(f fault.Fault) *Injected {
 
 	injected.began = time.Now()
 	r.faults = append(r.faults, injected)
+	r.background.Go(func() { r.reserveForRejoins(injected) })
 	r.history.Record(history.Event{Type: history.Fault, Fault: injected.stage.ID, Kind: f.Kind, Target: f.Target})
 	r.act("injecting "+injected.String(), func(ctx context.Context) error { return f.Inject(ctx, injected.stage) })
+	r.tally.hurry(briskReserve) // a cap or a lossy link bites only under traffic
 	var evidence string
 	r.Await("evidence of "+injected.String(), func(ctx context.Context) (err error) {
 		evidence, err = f.Evidence(ctx, injected.stage)
@@ -62,13 +66,13 @@ func (r *Run) Inject(f fault.Fault) *Injected {
 // which replicas have caught up while the backlog is still there.
 func (r *Run) Heal(faults ...*Injected) {
 	ginkgo.GinkgoHelper()
-	faults = slices.DeleteFunc(slices.Clone(faults), func(injected *Injected) bool { return injected.healed })
+	faults = slices.DeleteFunc(slices.Clone(faults), func(injected *Injected) bool { return injected.healed.Load() })
 	if len(faults) == 0 {
 		return
 	}
 	last := len(faults) == len(r.activeFaults())
-	if last {
-		r.tally.reserveBefore(r.rejoinTime(faults))
+	if newest := r.faults[len(r.faults)-1]; !newest.reserved.Swap(true) {
+		r.tally.reserveBefore(time.Now())
 	}
 	r.tally.hurry(0)
 	r.act(fmt.Sprint("healing ", faults), func(ctx context.Context) error {
@@ -89,26 +93,23 @@ func (r *Run) Heal(faults ...*Injected) {
 	}
 }
 
-// rejoinTime is the moment before which a message must have been confirmed for a returning node to
-// have missed it. A supervisor, or the fault itself, may have started the node before Heal.
-func (r *Run) rejoinTime(faults []*Injected) time.Time {
-	var launched time.Time
-	for _, node := range r.cluster.Nodes {
-		if !node.Up() {
-			return time.Now()
-		}
-		if node.Launched().After(launched) {
-			launched = node.Launched()
+// reserveForRejoins holds back messages that a returning node has missed, from the moment that it is
+// launched: a supervisor, or the fault itself, may do that long before Heal.
+func (r *Run) reserveForRejoins(injected *Injected) {
+	seen := injected.began
+	for tick := time.Tick(20 * time.Millisecond); !injected.healed.Load() && r.ctx.Err() == nil; <-tick {
+		for _, node := range r.cluster.Nodes {
+			if launched := node.Launched(); launched.After(seen) {
+				seen = launched
+				injected.reserved.Store(true)
+				r.tally.reserveBefore(launched)
+			}
 		}
 	}
-	if slices.ContainsFunc(faults, func(injected *Injected) bool { return launched.After(injected.began) }) {
-		return launched
-	}
-	return time.Now()
 }
 
 func (r *Run) recordHeal(injected *Injected) {
-	injected.healed = true
+	injected.healed.Store(true)
 	r.history.Record(history.Event{Type: history.Heal, Fault: injected.stage.ID})
 	r.step("healed " + injected.String())
 }
@@ -135,7 +136,6 @@ func (r *Run) awaitSomethingToLose() {
 		}
 		return nil
 	})
-	r.tally.hurry(2 * briskReserve)
 }
 
 // feeds lists the queues that a publisher keeps under load.
@@ -166,7 +166,7 @@ func (r *Run) act(what string, action func(context.Context) error) {
 }
 
 func (r *Run) activeFaults() []*Injected {
-	return slices.DeleteFunc(slices.Clone(r.faults), func(injected *Injected) bool { return injected.healed })
+	return slices.DeleteFunc(slices.Clone(r.faults), func(injected *Injected) bool { return injected.healed.Load() })
 }
 
 func (r *Run) newStage() *fault.Stage {

@@ -21,7 +21,7 @@ var _ = Describe("a quorum queue on bad links between nodes", Label("quorum", "l
 	It("survives a bandwidth cap", func(ctx SpecContext) {
 		run := Start(ctx, ThreeNodes)
 		orders, _ := ordersUnderLoad(run, Quorum)
-		survive(run, fault.CapBandwidth(orders.Leader(), 500_000))
+		survive(run, fault.CapBandwidth(orders.Leader(), 300_000))
 		Expect(run.Finish()).To(safeAndSynced())
 	})
 

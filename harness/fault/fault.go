@@ -70,7 +70,7 @@ func fromEach(ctx context.Context, nodes []*cluster.Node, look func(*cluster.Nod
 	all := make([]string, len(nodes))
 	for index, node := range nodes {
 		evidence, _ := found.Load(node)
-		all[index] = fmt.Sprint(node.Name, ": ", evidence)
+		all[index] = fmt.Sprint(node.Name, " ", evidence)
 	}
 	return strings.Join(all, "; "), err
 }

@@ -2,11 +2,14 @@ package fault
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/stoat-harness/stoat/harness/cluster"
 )
@@ -51,24 +54,29 @@ func (f firewall) Inject(ctx context.Context, stage *Stage) error {
 	})
 }
 
-var droppedPackets = regexp.MustCompile(`counter packets ([1-9]\d*)`)
+var droppedPackets = regexp.MustCompile(`counter packets (\d+)`)
 
-// Evidence needs every node that has a rule to have dropped something.
+// Evidence of a cut needs every node that has a rule to have dropped something. A narrower rule
+// need not bite in the quiet direction of a link.
 func (f firewall) Evidence(ctx context.Context, stage *Stage) (string, error) {
-	return fromEach(ctx, f.links.nodes(), func(node *cluster.Node, ctx context.Context) (string, error) {
+	var bitten atomic.Int32
+	nodes := f.links.nodes()
+	evidence, err := fromEach(ctx, nodes, func(node *cluster.Node, ctx context.Context) (string, error) {
 		table, err := node.Shell(ctx, `nft list table inet "stoat_$1"`, stage.ID)
-		if err != nil {
-			return "", err
-		}
-		var counts []string
+		dropped := 0
 		for _, match := range droppedPackets.FindAllStringSubmatch(table, -1) {
-			counts = append(counts, match[1])
+			count, _ := strconv.Atoi(match[1])
+			dropped += count
 		}
-		if len(counts) == 0 {
-			return "", fmt.Errorf("%s has dropped nothing", node)
+		if dropped > 0 {
+			bitten.Add(1)
 		}
-		return "dropped " + strings.Join(counts, "+") + " packets", nil
+		return fmt.Sprintf("dropped %d packets", dropped), err
 	})
+	if count := int(bitten.Load()); err == nil && (count == 0 || f.which == "" && count < len(nodes)) {
+		err = errors.New(evidence)
+	}
+	return evidence, err
 }
 
 func (f firewall) Heal(ctx context.Context, stage *Stage) error {

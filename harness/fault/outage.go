@@ -35,7 +35,7 @@ func (o *outage) Evidence(ctx context.Context, _ *Stage) (string, error) {
 		if exits[0].Code != o.exitCode {
 			return "", fmt.Errorf("%s exited with %d, not %d", node, exits[0].Code, o.exitCode)
 		}
-		return fmt.Sprint("exit ", exits[0].Code), nil
+		return fmt.Sprint("exited with ", exits[0].Code), nil
 	})
 }
 

@@ -49,7 +49,7 @@ func (p *powerCut) Evidence(ctx context.Context, stage *Stage) (string, error) {
 		if !cut {
 			return "", fmt.Errorf("the file system of %s was not stopped", node)
 		}
-		return fmt.Sprintf("file system stopped unflushed (%s)", refusal), nil
+		return fmt.Sprintf("had its file system stopped unflushed (%s)", refusal), nil
 	})
 	return disks + "; " + exits, err
 }

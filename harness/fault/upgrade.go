@@ -63,7 +63,7 @@ func (u *upgrade) Evidence(ctx context.Context, stage *Stage) (string, error) {
 		if view.Version == stage.Cluster.Version || !strings.HasPrefix(view.Version+".", u.version+".") {
 			return "", fmt.Errorf("%s runs %s", node, view.Version)
 		}
-		return stage.Cluster.Version + " to " + view.Version, nil
+		return "went from " + stage.Cluster.Version + " to " + view.Version, nil
 	})
 }
 
