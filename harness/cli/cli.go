@@ -33,7 +33,7 @@ func Main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(runCommand(), setupCommand(), checkCommand(), lintCommand())
+	root.AddCommand(runCommand(), setupCommand(), checkCommand(), reportCommand(), compareCommand(), lintCommand())
 	os.Exit(exitCode(root.Execute()))
 }
 

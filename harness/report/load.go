@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/stoat-harness/stoat/harness/check"
 )
 
 // The files of a result folder.
@@ -49,7 +51,25 @@ func Load(dir string) (*Summary, error) {
 	if slices.ContainsFunc(slices.Concat(s.Scenarios, s.NotApplicable), func(s *Scenario) bool { return s == nil || s.Name == "" }) {
 		return nil, fmt.Errorf("%s has a scenario without a name", path)
 	}
-	return s, nil
+	return s, s.settle(path)
+}
+
+// settle lets no field's word make a pass that the others do not bear out.
+func (s *Summary) settle(path string) error {
+	// `passed` is optional: without it a scenario passed if it got the verdict that it expected.
+	said, err := readJSON[struct{ Scenarios []struct{ Passed *bool } }](path)
+	if err != nil {
+		return err
+	}
+	for i, scenario := range s.Scenarios {
+		denied := i >= len(said.Scenarios) || said.Scenarios[i].Passed != nil && !scenario.Passed
+		scenario.Passed = !denied && scenario.Verdict == scenario.Expected && scenario.Verdict != check.Inconclusive
+	}
+	written := s.Verdict
+	if s.Judge(); s.Verdict == check.Held && written != check.Held {
+		s.Verdict, s.Reason = check.Inconclusive, fmt.Sprintf("%s says %s, though every scenario passed", summaryFile, written)
+	}
+	return nil
 }
 
 func readJSON[T any](path string) (*T, error) {
@@ -87,4 +107,12 @@ func readOptional[T any](path string) (*T, error) {
 		return nil, nil
 	}
 	return value, err
+}
+
+func writeJSON(path string, value any) error {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return replaceFile(path, text)
 }

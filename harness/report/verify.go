@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"path/filepath"
 
 	"github.com/stoat-harness/stoat/harness/check"
@@ -53,11 +52,7 @@ func (v *Verification) Verdict() check.Verdict {
 
 // Save writes dir/verify.json.
 func (v *Verification) Save(dir string) error {
-	text, err := json.MarshalIndent(v, "", "  ")
-	if err != nil {
-		return err
-	}
-	return replaceFile(filepath.Join(dir, verifyFile), text)
+	return writeJSON(filepath.Join(dir, verifyFile), v)
 }
 
 // Worst is violated if any verdict is, and held only if there are some and all held.
