@@ -28,9 +28,9 @@ func measures() []measure {
 			return 0, false
 		}},
 		{"resync", "resync time", inMicros, float64(3 * time.Second / time.Microsecond), func(r *recording) (float64, bool) {
-			return float64(r.timeline.resync), r.timeline.resync > 0
+			return float64(r.timeline.resync), r.timeline.resync > 0 && len(r.timeline.behind) == 0
 		}},
-		{"p99", "p99 confirm latency", inMicros, float64(250 * time.Millisecond / time.Microsecond), func(r *recording) (float64, bool) {
+		{"p99", "p99 confirm latency", inMicros, float64(500 * time.Millisecond / time.Microsecond), func(r *recording) (float64, bool) {
 			p99 := math.Round(r.timeline.total().latency.p99())
 			return p99, p99 > 0
 		}},

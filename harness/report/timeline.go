@@ -23,6 +23,8 @@ type timeline struct {
 	moments []*history.Event
 	// resync is the longest time from a heal until a replica was first seen in step, or 0.
 	resync int64
+	// behind has the replicas, by queue and node, that were last seen out of step.
+	behind map[[2]string]bool
 	// firstSeen is when each client first did something.
 	firstSeen map[string]int64
 }
@@ -54,7 +56,7 @@ func readTimeline(path string) (*timeline, error) {
 	}
 	defer file.Close()
 	r := timelineReader{
-		timeline: &timeline{width: 1000, firstSeen: map[string]int64{}},
+		timeline: &timeline{width: 1000, behind: map[[2]string]bool{}, firstSeen: map[string]int64{}},
 		seed:     maphash.MakeSeed(), inFlight: map[attempt]int64{},
 	}
 	return r.timeline, history.Scan(file, func(lines []history.Line) error {
@@ -111,7 +113,16 @@ func (r *timelineReader) moment(event *history.Event) {
 	if len(r.moments) < maxMoments {
 		r.moments = append(r.moments, event)
 	}
-	if replica := [2]string{event.Queue, event.Node}; inStep(event) && r.caughtUp != nil && !r.caughtUp[replica] {
+	if event.Type != history.Replica {
+		return
+	}
+	replica := [2]string{event.Queue, event.Node}
+	if !inStep(event) {
+		r.behind[replica] = true
+		return
+	}
+	delete(r.behind, replica)
+	if r.caughtUp != nil && !r.caughtUp[replica] {
 		r.caughtUp[replica], r.resync = true, max(r.resync, event.T-r.healedAt)
 	}
 }
