@@ -80,11 +80,11 @@ func streams(t *trial) {
 		t.expect(message.Headers["colour"] == "red" && fmt.Sprint(message.Headers["try"]) == "1", "a message has the headers %v", message.Headers)
 	}
 
-	t.tap.BlackHole(nil)
+	silence := t.tap.BlackHole(nil)
 	t.must(publisher.Stream(t.bounded(), client.Stream{Routes: routes, Window: 30}))
 	t.awaitHealth(publisher, "to fill its window", func(h client.Health) bool { return h.Unconfirmed == 30 })
 	t.must(publisher.EndStream(t.bounded()))
-	t.tap.Reset(nil).Remove()
+	silence.Remove()
 	t.awaitSettled(publisher)
 	t.take(first, 15)
 }
