@@ -75,8 +75,8 @@ func (c *chart) addLane(t *timeline, class, label string, format func(float64) s
 	if peak := slices.Max(values); peak > 0 {
 		path, level := fmt.Appendf(nil, "M0 %d", laneHeight), laneHeight
 		for i, v := range values {
-			// Rounded up, so that a trickle does not look like a stall.
-			if y := laneHeight - int(math.Ceil(v/peak*laneHeight)); y != level {
+			// The root, rounded up, keeps a trickle between bursts from looking like a stall.
+			if y := laneHeight - int(math.Ceil(math.Sqrt(v/peak)*laneHeight)); y != level {
 				path, level = fmt.Appendf(path, "H%dV%d", c.x(int64(i)*t.width), y), y
 			}
 		}

@@ -45,7 +45,11 @@ func TestAMergeHoldsOnlyWithEachShardOnce(t *testing.T) {
 		merged, err := report.Load(out)
 		must(t, err)
 		g.Expect(merged.Reason).To(MatchRegexp(reason))
-		g.Expect(merged.Verdict == check.Held).To(Equal(reason == `^$`), shards)
+		want := check.Inconclusive
+		if reason == `^$` {
+			want = check.Held
+		}
+		g.Expect(merged.Verdict).To(Equal(want), shards)
 		g.Expect(merged.NotApplicable).To(HaveLen(1))
 	}
 }

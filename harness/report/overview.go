@@ -196,7 +196,7 @@ func (o *overview) runFacts() (facts []string) {
 	say(broken, "scenario", "broke a promise")
 	say(o.Counts.Failing-broken, "scenario", "proved nothing")
 	say(o.Counts.Held, "scenario", "held")
-	say(o.Counts.Caught, "control", "failed on purpose and got caught")
+	say(o.Counts.Caught, "control", "got caught, as intended")
 	return facts
 }
 
