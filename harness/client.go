@@ -2,14 +2,12 @@ package harness
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/onsi/ginkgo/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/stoat-harness/stoat/harness/await"
 	"github.com/stoat-harness/stoat/harness/client"
@@ -27,18 +25,26 @@ type Client struct {
 	orders sync.Mutex
 	// retired is set once its stream has ended or it has unsubscribed.
 	retired bool
+	// hungUp is set once a caller makes no more calls.
+	hungUp bool
+	// names are those of its processes so far, and faultsBefore the number of faults that were over when the last began.
+	names        []string
+	faultsBefore int
+	forms        forms
 }
 
 // Publisher starts a publisher that sends only what Publish and Task give it.
 func (r *Run) Publisher(language client.Language, wishes ...Workload) *Client {
 	ginkgo.GinkgoHelper()
-	return r.startClients(newWorkload(nil, append(wishes, Publishers(language)))).Publishers[0]
+	work := newWorkload(wishes)
+	return r.start(work.via, &Client{run: r, language: language, role: client.Publisher, work: work})[0]
 }
 
 // Consumer starts a consumer of a queue.
 func (r *Run) Consumer(language client.Language, queue *Queue, wishes ...Workload) *Client {
 	ginkgo.GinkgoHelper()
-	return r.startClients(newWorkload(queue, append(wishes, Consumers(language)))).Consumers[0]
+	work := newWorkload(wishes)
+	return r.start(work.via, r.newConsumer(language, queue, work))[0]
 }
 
 // Process is the client's current process.
@@ -81,113 +87,6 @@ func (c *Client) Restart(ctx context.Context) error {
 	defer c.orders.Unlock()
 	c.work.subscription.Hold = false
 	return c.launch(ctx)
-}
-
-func (r *Run) startClients(work workload) *Traffic {
-	ginkgo.GinkgoHelper()
-	traffic := &Traffic{}
-	for _, language := range work.publishers {
-		traffic.Publishers = append(traffic.Publishers, &Client{run: r, language: language, role: client.Publisher, work: work})
-	}
-	for _, language := range work.consumers {
-		traffic.Consumers = append(traffic.Consumers, &Client{run: r, language: language, role: client.Consumer, work: work})
-	}
-	if work.via != nil {
-		r.tap.Pin(work.via.Name)
-		defer r.tap.Pin("")
-	}
-	r.do("starting clients", func(ctx context.Context) error {
-		var starting errgroup.Group
-		for _, c := range slices.Concat(traffic.Publishers, traffic.Consumers) {
-			starting.Go(func() error { return c.launch(ctx) })
-		}
-		return starting.Wait()
-	})
-	return traffic
-}
-
-func (c *Client) launch(ctx context.Context) error {
-	r := c.run
-	var name string
-	r.locked(func() {
-		r.processes++
-		name = fmt.Sprintf("%s-%s-%d", c.language, c.role, r.processes)
-	})
-	process, err := r.suite.Runtimes.Start(ctx, client.Launch{
-		Language: c.language, Role: c.role, Name: name, Broker: r.Broker(), Epoch: r.history.Epoch(), Log: r.folder.log(name),
-		Events: func(lines []byte) {
-			r.history.Append(lines)
-			r.tally.count(lines)
-		},
-	})
-	if err != nil {
-		return err
-	}
-	release := r.suite.Engine.Guard(process.Pid())
-	go func() {
-		<-process.Done()
-		release()
-	}()
-	if c.process.Swap(process) == nil {
-		r.enrol(c)
-	}
-	if err := c.assign(ctx); err != nil {
-		return err
-	}
-	r.background.Go(func() { c.govern(process) })
-	return nil
-}
-
-func (r *Run) enrol(c *Client) {
-	r.locked(func() {
-		r.clients = append(r.clients, c)
-		r.result.Clients = append(r.result.Clients, c.language.String())
-		slices.Sort(r.result.Clients)
-		r.result.Clients = slices.Compact(r.result.Clients)
-	})
-}
-
-// assign waits until the process has connected, and gives it its work.
-func (c *Client) assign(ctx context.Context) error {
-	process := c.Process()
-	if err := c.until(ctx, "a connection", func(health client.Health) bool { return health.Connected }); err != nil {
-		return err
-	}
-	switch {
-	case c.role == client.Consumer:
-		subscription := c.work.subscription
-		pace := c.pace()
-		subscription.Work, subscription.Hold = pace.Work, pace.Hold
-		if err := process.Subscribe(ctx, subscription); err != nil {
-			return err
-		}
-		return c.until(ctx, "a subscription", func(health client.Health) bool { return health.Subscribed })
-	case len(c.work.stream.Routes) > 0:
-		stream := c.work.stream
-		stream.Rate = c.rate()
-		return process.Stream(ctx, stream)
-	}
-	return nil
-}
-
-// retire ends a publisher's stream once all of it is confirmed, or a consumer's subscription once all that it holds is finished.
-func (c *Client) retire(ctx context.Context) error {
-	c.orders.Lock()
-	defer c.orders.Unlock()
-	if c.retired {
-		return nil
-	}
-	c.retired = true
-	if c.role == client.Consumer {
-		ctx, cancel := context.WithTimeout(ctx, waitLimit)
-		defer cancel()
-		return c.Process().Unsubscribe(ctx)
-	}
-	return errors.Join(c.Process().EndStream(ctx), c.untilSent(ctx))
-}
-
-func (c *Client) untilSent(ctx context.Context) error {
-	return c.until(ctx, "its last confirm", func(health client.Health) bool { return !health.Streaming && health.Unconfirmed == 0 })
 }
 
 func (c *Client) awaitHealth(what string, reached func(client.Health) bool) {

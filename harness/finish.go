@@ -11,7 +11,10 @@ import (
 
 	"github.com/stoat-harness/stoat/harness/client"
 	"github.com/stoat-harness/stoat/harness/history"
+	"github.com/stoat-harness/stoat/harness/topology"
 )
+
+const drainRounds = 5
 
 // Record is a complete history that waits for Uphold or Violate to judge it.
 type Record struct{ run *Run }
@@ -20,15 +23,22 @@ type Record struct{ run *Run }
 func (r *Run) Finish() Record {
 	ginkgo.GinkgoHelper()
 	r.Heal(r.activeFaults()...)
+	// A full queue that refuses messages would keep its publishers trying for ever.
+	r.readersOf(slices.DeleteFunc(r.openQueues(), func(q *Queue) bool { return q.Settings().Overflow == topology.DropHead }))
 	r.awaitConfirmsAfterHeal()
 	r.each("ending the streams", r.liveClients(client.Publisher), (*Client).retire)
+	r.each("ending the calls", r.callers(), (*Client).hangUp)
+	r.probeRoutes()
 	r.drain(r.openQueues())
+	r.awaitDirectReplies()
 	r.each("stopping the clients", r.liveClients(""), func(c *Client, ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, waitLimit)
 		defer cancel()
 		return c.Process().Stop(ctx)
 	})
 	r.must(r.mishap())
+	r.markSteady()
+	r.recordExpectations()
 	r.finished = true
 	return Record{r}
 }
@@ -50,25 +60,33 @@ func (r *Run) awaitConfirmsAfterHeal() {
 // drain has the queues read to their end, and records that they were.
 func (r *Run) drain(queues []*Queue) {
 	ginkgo.GinkgoHelper()
-	consumers := r.readersOf(queues)
+	r.deriveRules(queues)
+	r.readersOf(queues)
 	for _, q := range queues {
 		if q.kind == Stream {
 			// A stream never empties, so a last message marks its end.
 			r.Backlog(q, 1, Publishers(Go))
 		}
 	}
-	r.awaitEmpty(queues)
-	r.each("ending the subscriptions", consumers, (*Client).retire)
-	// An acknowledgement that was lost on the way shows only now, as a message that came back.
-	if r.emptiness(r.ctx, queues...) != nil {
-		consumers = r.readersOf(queues)
-		r.awaitEmpty(queues)
+	// An acknowledgement that was lost on the way shows only after the subscriptions have ended,
+	// as a message that came back.
+	for round := 1; ; round++ {
+		consumers := r.readersOf(queues)
+		r.awaitEmpty(queues, r.loopAmong(consumers))
 		r.each("ending the subscriptions", consumers, (*Client).retire)
+		err := r.emptiness(r.ctx, queues...)
+		if err == nil {
+			break
+		}
+		if round == drainRounds {
+			r.must(fmt.Errorf("messages keep coming back: %w", err))
+		}
 	}
+	r.deriveRules(queues)
 	r.folder.keepQueueState("when drained", r.cluster.Queues(r.ctx, r.vhost))
 	for _, q := range queues {
 		confirms, deliveries := r.tally.seen(q.name)
-		if q.loaded && len(q.rules.ForwardsTo) == 0 && (confirms == q.confirmsAtHeal || deliveries == q.deliveriesAtHeal) {
+		if q.loaded && !q.emptiesItself() && (confirms == q.confirmsAtHeal || deliveries == q.deliveriesAtHeal) {
 			r.doubt(fmt.Sprintf("after the last heal %s saw %d confirms and %d deliveries", q.name, confirms-q.confirmsAtHeal, deliveries-q.deliveriesAtHeal))
 		}
 		q.complete = true
@@ -82,8 +100,8 @@ func (r *Run) readersOf(queues []*Queue) (consumers []*Client) {
 	ginkgo.GinkgoHelper()
 	for _, q := range queues {
 		own := slices.DeleteFunc(r.liveClients(client.Consumer), func(c *Client) bool { return c.retired || c.queue() != q })
-		if len(own) == 0 && len(q.rules.ForwardsTo) == 0 {
-			own = append(own, r.Consumer(Go, q))
+		if len(own) == 0 && !q.emptiesItself() {
+			own = r.start(nil, r.standIn(q))
 		}
 		consumers = append(consumers, own...)
 	}
@@ -95,7 +113,17 @@ func (r *Run) readersOf(queues []*Queue) (consumers []*Client) {
 	return consumers
 }
 
-func (r *Run) awaitEmpty(queues []*Queue) {
+// standIn is a consumer that does what the queue's own did.
+func (r *Run) standIn(q *Queue) *Client {
+	c := r.newConsumer(Go, q, workload{})
+	if q.service != nil {
+		c.work.subscription = *q.service
+	}
+	return c
+}
+
+// awaitEmpty waits until the queues are empty, or are known never to be.
+func (r *Run) awaitEmpty(queues []*Queue, endless func() bool) {
 	ginkgo.GinkgoHelper()
 	delivered := func() (all int) {
 		for _, q := range queues {
@@ -107,6 +135,9 @@ func (r *Run) awaitEmpty(queues []*Queue) {
 	// Asking the nodes costs CPU that the consumers could use, so it waits until deliveries pause.
 	last := -1
 	r.awaitWithin(actionLimit/2, "the queues to drain", func(ctx context.Context) error {
+		if endless() {
+			return nil
+		}
 		before := last
 		if last = delivered(); last != before {
 			return errors.New("deliveries go on")

@@ -34,13 +34,12 @@ func (c *Client) govern(process *client.Process) {
 		// An order that fails, as it does to a frozen client, is given again at the next tick.
 		ctx, cancel := context.WithTimeout(c.run.ctx, time.Second)
 		c.orders.Lock()
-		switch {
-		case c.retired:
-		case c.role == client.Consumer:
+		if c.role == client.Consumer && !c.retired {
 			if wanted := c.pace(); wanted != pace && process.Pace(ctx, wanted) == nil {
 				pace = wanted
 			}
-		case len(c.work.stream.Routes) > 0 && c.work.stream.Count == 0:
+		}
+		if len(c.work.stream.Routes) > 0 && c.work.stream.Count == 0 && !c.work.forms && !c.retired && !c.hungUp {
 			if wanted := c.rate(); wanted != rate && process.SetRate(ctx, wanted) == nil {
 				rate = wanted
 			}

@@ -15,8 +15,10 @@ import (
 	"github.com/onsi/ginkgo/v2"
 
 	"github.com/stoat-harness/stoat/config"
+	"github.com/stoat-harness/stoat/harness/client"
 	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/history"
+	"github.com/stoat-harness/stoat/harness/topology"
 )
 
 // QueueType says how a queue is stored and replicated.
@@ -43,6 +45,10 @@ type Queue struct {
 	policy     map[string]any
 	policyName string
 	home       *cluster.Node
+	// imported is set for a queue that came with definitions.
+	imported bool
+	// service is the subscription of a consumer that does more than acknowledge. The drain must not do less.
+	service *client.Subscription
 	// rules is the queue's line in the history, which is written when the queue has been drained.
 	rules    history.Event
 	settled  time.Time
@@ -69,53 +75,105 @@ func On(node *cluster.Node) QueueOption { return func(q *Queue) { q.home = node 
 func (r *Run) Queue(name string, kind QueueType, options ...QueueOption) *Queue {
 	ginkgo.GinkgoHelper()
 	q := &Queue{run: r, name: name, kind: kind, arguments: map[string]any{}, policy: map[string]any{}, home: r.cluster.Nodes[0]}
-	q.rules = history.Event{Type: history.Queue, Queue: name, Replicas: 1, MayRepeat: kind == Stream}
-	if kind != Classic && !r.setup.Separate {
-		q.rules.Replicas = len(r.cluster.Nodes)
-	}
 	for _, option := range options {
 		option(q)
 	}
-	r.queues = append(r.queues, q)
+	definitions, err := q.definitions()
+	r.must(err)
+	r.plan.add(definitions)
+	r.register(q)
 	r.do("declaring "+name, q.declare)
-	q.settled = time.Now().Add(settleTime)
 	q.noteLeader(q.home)
+	r.letSettle(q)
+	return q
+}
+
+// QueueNamed is a queue that has been declared.
+func (r *Run) QueueNamed(name string) *Queue {
+	ginkgo.GinkgoHelper()
+	q := r.queueNamed(name)
+	if q == nil {
+		r.must(fmt.Errorf("no queue named %q has been declared", name))
+	}
+	return q
+}
+
+// Queues lists the queues that have been declared.
+func (r *Run) Queues() []*Queue { return slices.Clone(r.queues) }
+
+// register adds a queue that the plan has.
+func (r *Run) register(q *Queue) {
+	ginkgo.GinkgoHelper()
+	if r.queueNamed(q.name) != nil {
+		r.must(fmt.Errorf("the queue %q is declared twice", q.name))
+	}
+	q.rules = history.Event{Type: history.Queue, Queue: q.name, Replicas: q.Settings().Replicas}
+	r.queues = append(r.queues, q)
+}
+
+func (r *Run) letSettle(queues ...*Queue) {
+	ginkgo.GinkgoHelper()
+	for _, q := range queues {
+		q.settled = time.Now().Add(settleTime)
+	}
 	if r.setup.OwnDisks {
 		// A power cut is about messages, so the declaration itself must be on disk before there are any.
 		r.awaitSettled()
 		r.do("syncing the disks", r.cluster.SyncDisks)
 	}
-	return q
 }
 
 // Name is the queue's name on the broker.
 func (q *Queue) Name() string { return q.name }
 
-func (q *Queue) declare(ctx context.Context) error {
-	settings := rabbithole.QueueSettings{Type: string(q.kind), Durable: true, Arguments: q.arguments}
+// definitions are the queue and its policy, as the model needs them.
+func (q *Queue) definitions() (topology.Definitions, error) {
+	definitions := topology.In(q.run.vhost).Queue(q.name, q.brokerType(), q.arguments).Definitions()
+	policy := topology.Policy{Name: q.name, Pattern: "^" + regexp.QuoteMeta(q.name) + "$", ApplyTo: "queues", Priority: 1, Definition: topology.Arguments{}}
 	if q.kind == Mirrored {
-		settings.Type = string(Classic)
+		policy = topology.Policy{}
+		if err := json.Unmarshal(config.MirrorOnAllNodes, &policy); err != nil {
+			return definitions, err
+		}
 	}
-	err := q.home.Manage(ctx, "declaring "+q.name, func(api *rabbithole.Client) (*http.Response, error) {
-		return api.DeclareQueue(q.run.vhost, q.name, settings)
+	if maps.Copy(policy.Definition, q.policy); len(policy.Definition) > 0 {
+		policy.Vhost, q.policyName = q.run.vhost, policy.Name
+		definitions.Policies = append(definitions.Policies, policy)
+	}
+	return definitions, nil
+}
+
+func (q *Queue) brokerType() topology.QueueType {
+	if q.kind == Mirrored {
+		return topology.Classic
+	}
+	return topology.QueueType(q.kind)
+}
+
+func (q *Queue) declare(ctx context.Context) error {
+	if q.imported {
+		return load(ctx, q.home, q.run.plan.about(q.name))
+	}
+	definitions, err := q.definitions()
+	if err != nil {
+		return err
+	}
+	err = q.home.Manage(ctx, "declaring "+q.name, func(api *rabbithole.Client) (*http.Response, error) {
+		return api.DeclareQueue(q.run.vhost, q.name, rabbithole.QueueSettings{Type: string(q.brokerType()), Durable: true, Arguments: q.arguments})
 	})
 	switch {
 	case err != nil:
 		return err
 	case q.kind == Mirrored:
-		return q.mirror(ctx)
-	case len(q.policy) > 0:
-		err = q.putPolicy(ctx, rabbithole.Policy{Name: q.name, Pattern: "^" + regexp.QuoteMeta(q.name) + "$", ApplyTo: "queues", Priority: 1})
+		return q.mirror(ctx, definitions.Policies[0])
+	case len(definitions.Policies) > 0:
+		err = q.putPolicy(ctx, definitions.Policies[0])
 	}
 	return errors.Join(err, q.awaitReplicas(ctx, q.rules.Replicas))
 }
 
 // mirror adds the mirrors one by one. The eldest is the one that is promoted, so this fixes which it is.
-func (q *Queue) mirror(ctx context.Context) error {
-	var policy rabbithole.Policy
-	if err := json.Unmarshal(config.MirrorOnAllNodes, &policy); err != nil {
-		return err
-	}
+func (q *Queue) mirror(ctx context.Context, policy topology.Policy) error {
 	all := policy.Definition["ha-params"].([]any)
 	first := min(2, q.rules.Replicas)
 	if slices.ContainsFunc(q.run.queues, func(other *Queue) bool { return other != q && other.kind == Mirrored }) {
@@ -133,13 +191,11 @@ func (q *Queue) mirror(ctx context.Context) error {
 	return nil
 }
 
-func (q *Queue) putPolicy(ctx context.Context, policy rabbithole.Policy) error {
-	definition := rabbithole.PolicyDefinition{}
-	maps.Copy(definition, policy.Definition)
-	maps.Copy(definition, q.policy)
-	policy.Definition, q.policyName = definition, policy.Name
+func (q *Queue) putPolicy(ctx context.Context, policy topology.Policy) error {
 	return q.home.Manage(ctx, "setting the policy "+policy.Name, func(api *rabbithole.Client) (*http.Response, error) {
-		return api.PutPolicy(q.run.vhost, policy.Name, policy)
+		return api.PutPolicy(q.run.vhost, policy.Name, rabbithole.Policy{
+			Pattern: policy.Pattern, ApplyTo: policy.ApplyTo, Priority: policy.Priority, Definition: rabbithole.PolicyDefinition(policy.Definition),
+		})
 	})
 }
 

@@ -25,5 +25,6 @@ func (r *Run) Retire(q *Queue) {
 	if q.policyName != "" {
 		remove("the policy "+q.policyName, func(api *rabbithole.Client) (*http.Response, error) { return api.DeletePolicy(r.vhost, q.policyName) })
 	}
+	r.plan.remove(q.name, q.policyName)
 	r.step("retired " + q.name)
 }

@@ -40,6 +40,7 @@ type Run struct {
 	history *history.Writer
 	tally   *tally
 
+	plan      plan
 	queues    []*Queue
 	faults    []*Injected
 	syncLimit time.Duration

@@ -1,18 +1,12 @@
 package harness
 
 import (
-	"bytes"
-	"fmt"
 	"sync"
 	"time"
-
-	"github.com/bytedance/sonic"
-
-	"github.com/stoat-harness/stoat/harness/history"
 )
 
 // tally follows the clients' events as they come, so that a scenario can wait for them and the
-// governor can steer. No verdict rests on it.
+// governor can steer. No check rests on it: only what a scenario records as an expectation does.
 type tally struct {
 	mu       sync.Mutex
 	confirms int
@@ -24,7 +18,13 @@ type tally struct {
 	inFlight map[string]map[string][]string
 	held     map[string]int
 	queues   map[string]*queueTally
-	unread   error
+	clients  map[string]*clientTally
+	// priorities has those that are not 0, and depths the length of each chain of causes, by message.
+	priorities, depths map[string]int
+	deepest            int
+	// Of the messages that the bindings route nowhere, returned came back and swallowed did not.
+	returned, swallowed int
+	unread              error
 }
 
 type queueTally struct {
@@ -39,7 +39,12 @@ type queueTally struct {
 	beforeHeal   *cutoff
 	keepsReserve bool
 
-	confirms, deliveries, subscriptions int
+	// confirms includes those that followed a return.
+	confirms, nacks, deliveries, subscriptions int
+	// finishedBy counts by client, and rejections by message.
+	finishedBy, rejections map[string]int
+	// overtaken counts deliveries that had a higher priority than the one before.
+	overtaken, lastPriority int
 }
 
 type cutoff struct {
@@ -48,57 +53,17 @@ type cutoff struct {
 }
 
 func newTally() *tally {
-	return &tally{inFlight: map[string]map[string][]string{}, held: map[string]int{}, queues: map[string]*queueTally{}}
-}
-
-func (t *tally) count(lines []byte) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	now := time.Now()
-	for line := range bytes.Lines(lines) {
-		var event struct {
-			Type   history.Type `json:"type"`
-			Client string       `json:"client"`
-			ID     string       `json:"id"`
-			Queue  string       `json:"queue"`
-			Queues []string     `json:"queues"`
-		}
-		if err := sonic.Unmarshal(line, &event); err != nil {
-			t.unread = fmt.Errorf("a client wrote an event that is not JSON: %.200q", line)
-			continue
-		}
-		switch event.Type {
-		case history.Publish:
-			if t.inFlight[event.Client] == nil {
-				t.inFlight[event.Client] = map[string][]string{}
-			}
-			t.inFlight[event.Client][event.ID] = event.Queues
-		case history.Confirm:
-			t.confirms++
-			for _, queue := range t.inFlight[event.Client][event.ID] {
-				t.queue(queue).confirm(event.ID, now)
-			}
-			fallthrough
-		case history.Nack, history.Return:
-			delete(t.inFlight[event.Client], event.ID)
-		case history.Consume:
-			t.queue(event.Queue).subscriptions++
-			t.held[event.Client] = 0
-		case history.Deliver:
-			t.queue(event.Queue).deliveries++
-			t.held[event.Client]++
-		case history.Ack, history.Reject:
-			t.queue(event.Queue).finish(event.ID)
-			fallthrough
-		case history.Requeue:
-			t.held[event.Client]--
-		}
+	return &tally{
+		inFlight: map[string]map[string][]string{}, held: map[string]int{}, queues: map[string]*queueTally{},
+		clients: map[string]*clientTally{}, priorities: map[string]int{}, depths: map[string]int{},
 	}
 }
 
 func (t *tally) queue(name string) *queueTally {
 	if t.queues[name] == nil {
-		t.queues[name] = &queueTally{backlog: map[string]time.Time{}, finished: map[string]struct{}{}}
+		t.queues[name] = &queueTally{
+			backlog: map[string]time.Time{}, finished: map[string]struct{}{}, finishedBy: map[string]int{}, rejections: map[string]int{},
+		}
 	}
 	return t.queues[name]
 }

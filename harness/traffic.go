@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/onsi/ginkgo/v2"
@@ -16,31 +17,44 @@ type Traffic struct {
 	Publishers, Consumers []*Client
 }
 
-// Traffic puts a queue under load until the scenario finishes. From now on a fault must meet
-// messages in flight and a confirmed backlog, and the queue must see traffic after the heal.
-func (r *Run) Traffic(queue *Queue, wishes ...Workload) *Traffic {
+// Traffic puts a target under load until the scenario finishes. From now on a fault must meet
+// messages in flight and a confirmed backlog, and each queue must see traffic after the heal.
+// The consumers are dealt to the target's queues in turn, until each language and each queue has one.
+func (r *Run) Traffic(target Target, wishes ...Workload) *Traffic {
 	ginkgo.GinkgoHelper()
-	work := newWorkload(queue, wishes)
-	if len(work.publishers) == 0 {
-		r.must(errors.New("traffic needs harness.Publishers"))
+	work := newWorkload(wishes)
+	traffic := &Traffic{Publishers: r.newPublishers(target, work)}
+	queues := slices.Compact(slices.Sorted(slices.Values(traffic.Publishers[0].feeds())))
+	if len(queues) == 0 {
+		r.must(fmt.Errorf("no queue would get traffic to %v", target))
 	}
-	queue.loaded = true
-	r.tally.keepReserve(queue.name)
-	return r.startClients(work)
+	for _, name := range queues {
+		r.QueueNamed(name).keepLoaded()
+	}
+	for i := 0; len(work.consumers) > 0 && i < max(len(work.consumers), len(queues)); i++ {
+		traffic.Consumers = append(traffic.Consumers, r.newConsumer(work.consumers[i%len(work.consumers)], r.QueueNamed(queues[i%len(queues)]), work))
+	}
+	r.start(work.via, slices.Concat(traffic.Publishers, traffic.Consumers)...)
+	return traffic
+}
+
+func (q *Queue) keepLoaded() {
+	q.loaded = true
+	q.run.tally.keepReserve(q.name)
 }
 
 // Backlog has each publisher send so many messages, and waits until all are confirmed.
-func (r *Run) Backlog(queue *Queue, each int, wishes ...Workload) {
+func (r *Run) Backlog(target Target, each int, wishes ...Workload) {
 	ginkgo.GinkgoHelper()
-	work := newWorkload(queue, wishes)
+	work := newWorkload(wishes)
 	work.stream.Count = each
-	if len(work.publishers) == 0 || each < 1 {
-		r.must(errors.New("a backlog needs harness.Publishers and at least one message"))
+	if each < 1 || work.forms {
+		r.must(errors.New("a backlog is at least one message, and is not sent as forms"))
 	}
-	for _, publisher := range r.startClients(work).Publishers {
+	for _, publisher := range r.start(work.via, r.newPublishers(target, work)...) {
 		r.do("building a backlog", publisher.untilSent)
 	}
-	r.step(fmt.Sprintf("%s more messages confirmed to %s", humanize.Comma(int64(each*len(work.publishers))), queue.name))
+	r.step(fmt.Sprintf("%s more messages confirmed to %s", humanize.Comma(int64(each*len(work.publishers))), target))
 }
 
 // AwaitConfirms has the publishers go at full speed until so many more messages are confirmed.

@@ -22,14 +22,13 @@ type workload struct {
 	stream                client.Stream
 	subscription          client.Subscription
 	via                   *cluster.Node
+	forms                 bool
+	// next is where a consumer publishes to.
+	next Target
 }
 
-func newWorkload(queue *Queue, wishes []Workload) workload {
+func newWorkload(wishes []Workload) workload {
 	var w workload
-	if queue != nil {
-		w.stream.Routes = []client.Route{{Key: queue.name, Queues: []string{queue.name}}}
-		w.subscription = client.Subscription{Queue: queue.name, Stream: queue.kind == Stream}
-	}
 	for _, wish := range wishes {
 		wish(&w)
 	}
@@ -78,3 +77,41 @@ func NoRetry(w *workload) { w.stream.NoRetry = true }
 
 // Reordering makes a publisher send neighbouring messages the wrong way round. It is unsafe.
 func Reordering(w *workload) { w.stream.Reorder = true }
+
+// AsForms feeds publishers through POST /task, as a web form would, in place of their own stream.
+func AsForms(w *workload) { w.forms = true }
+
+// Forwarding makes a consumer a pipeline stage: it publishes each message again, and acknowledges
+// after the confirm. What it acknowledges is owed to the target.
+func Forwarding(next Target) Workload {
+	return func(w *workload) { w.next, w.forward().NewID = next, false }
+}
+
+// Emitting makes a consumer publish a new event for each that it reads. It turns on check.NoLoop.
+func Emitting(event Target) Workload {
+	return func(w *workload) { w.next, w.forward().NewID = event, true }
+}
+
+// Batched makes a stage publish up to so many messages before it waits for their confirms.
+func Batched(messages int) Workload { return func(w *workload) { w.forward().Batch = messages } }
+
+// AckFirst makes a stage acknowledge before it works and publishes. It is unsafe.
+func AckFirst(w *workload) { w.forward().AckFirst = true }
+
+func (w *workload) forward() *client.Forward {
+	if w.subscription.Forward == nil {
+		w.subscription.Forward = &client.Forward{}
+	}
+	return w.subscription.Forward
+}
+
+// Replying makes a consumer an RPC server.
+func Replying(w *workload) { w.subscription.Reply = true }
+
+// FailingAtFirst makes a consumer reject each message until x-death shows so many rejections.
+func FailingAtFirst(times int) Workload {
+	return func(w *workload) { w.subscription.RejectUntil = times }
+}
+
+// ChokingOn makes a consumer hand back, every time, a message that has this header.
+func ChokingOn(header string) Workload { return func(w *workload) { w.subscription.Poison = header } }
