@@ -1,6 +1,8 @@
 package scenarios
 
 import (
+	"context"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -23,7 +25,7 @@ var _ = Describe("a shovel between two brokers", Label("patterns", "shovel", "cl
 		Expect(run.Finish()).To(Uphold(check.NoLoss, check.Expectations))
 	})
 
-	It("loses nothing that it had taken when the far side hangs and dies", func(ctx SpecContext) {
+	It("loses nothing when the far side hangs and dies", func(ctx SpecContext) {
 		run := Start(ctx, TwoBrokers, Plugins("rabbitmq_shovel"))
 		shovelIntoADyingBroker(run, func(*Queue) {})
 		Expect(run.Finish()).To(Uphold(check.NoLoss))
@@ -44,10 +46,17 @@ func shovelIntoADyingBroker(run *Run, beforeTheKill func(outbox *Queue), options
 	outbox, forms := run.Queue("outbox", Classic), run.Queue("forms", Classic, On(far))
 	run.Shovel(outbox, forms, options...)
 
-	hang := run.Inject(fault.Pause(far))
+	pause := fault.Pause(far)
+	pause.Action = endedByAKill{pause.Action}
+
+	hang := run.Inject(pause)
 	run.Backlog(outbox, 50, Publishers(Node, Python))
 	beforeTheKill(outbox)
-	run.Heal(run.Inject(fault.Kill(far)))
-	run.Heal(hang)
+	run.Heal(hang, run.Inject(fault.Kill(far)))
 	run.Backlog(outbox, 50, Publishers(Go))
 }
+
+// endedByAKill is a pause with nothing left to resume.
+type endedByAKill struct{ fault.Action }
+
+func (endedByAKill) Heal(context.Context, *fault.Stage) error { return nil }

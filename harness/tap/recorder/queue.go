@@ -66,7 +66,7 @@ func (r *Recorder) writeRules(q *queue) {
 	s := q.Settings
 	event := history.Event{
 		Type: history.Queue, Queue: q.ID, MayRepeat: s.Type == topology.Stream, ByPriority: s.ByPriority,
-		Expires: s.MessageTTL != nil && *s.MessageTTL <= time.Since(r.began).Milliseconds(), MaxLength: q.capacity(r.routes.largestBody(q)),
+		Expires: s.MessageTTL != nil && *s.MessageTTL <= time.Since(r.began).Milliseconds(), MaxLength: s.Capacity(r.routes.largestBody(q)),
 	}
 	if len(q.deadLetters) > 0 {
 		event.DeadLetter = q.deadLetters
@@ -79,21 +79,4 @@ func (r *Recorder) writeRules(q *queue) {
 		r.write(history.Event{Type: history.Note, Text: fmt.Sprintf(
 			"queue %q dead-letters to different queues by key or header, so its dead letters are owed only to those that get them all", q.ID)})
 	}
-}
-
-// capacity is the fewest messages at which the queue may drop one, or nil.
-func (q *queue) capacity(largestBody uint64) *int {
-	var limits []int
-	if s := q.Settings; s.Overflow == topology.DropHead {
-		if s.MaxLength != nil {
-			limits = append(limits, int(*s.MaxLength))
-		}
-		if s.MaxLengthBytes != nil {
-			limits = append(limits, int(uint64(*s.MaxLengthBytes)/max(largestBody, 1)))
-		}
-	}
-	if limits == nil {
-		return nil
-	}
-	return new(slices.Min(limits))
 }
