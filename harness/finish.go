@@ -72,7 +72,8 @@ func (r *Run) drain(queues []*Queue) {
 	// as a message that came back.
 	for round := 1; ; round++ {
 		consumers := r.readersOf(queues)
-		r.awaitEmpty(queues, r.loopAmong(consumers))
+		looping := r.loopAmong(consumers)
+		r.awaitEmpty(queues, looping)
 		r.each("ending the subscriptions", consumers, (*Client).retire)
 		err := r.emptiness(r.ctx, queues...)
 		if err == nil {
@@ -81,6 +82,11 @@ func (r *Run) drain(queues []*Queue) {
 		if round == drainRounds {
 			r.must(fmt.Errorf("messages keep coming back: %w", err))
 		}
+		// A plain reader would not do a stage's work. That is just what ends a loop.
+		if looping() {
+			consumers = slices.DeleteFunc(consumers, (*Client).emits)
+		}
+		r.each("subscribing again", consumers, (*Client).resubscribe)
 	}
 	r.deriveRules(queues)
 	r.folder.keepQueueState("when drained", r.cluster.Queues(r.ctx, r.vhost))
@@ -101,7 +107,7 @@ func (r *Run) readersOf(queues []*Queue) (consumers []*Client) {
 	for _, q := range queues {
 		own := slices.DeleteFunc(r.liveClients(client.Consumer), func(c *Client) bool { return c.retired || c.queue() != q })
 		if len(own) == 0 && !q.emptiesItself() {
-			own = r.start(nil, r.standIn(q))
+			own = append(own, r.Consumer(Go, q))
 		}
 		consumers = append(consumers, own...)
 	}
@@ -111,15 +117,6 @@ func (r *Run) readersOf(queues []*Queue) (consumers []*Client) {
 		c.orders.Unlock()
 	}
 	return consumers
-}
-
-// standIn is a consumer that does what the queue's own did.
-func (r *Run) standIn(q *Queue) *Client {
-	c := r.newConsumer(Go, q, workload{})
-	if q.service != nil {
-		c.work.subscription = *q.service
-	}
-	return c
 }
 
 // awaitEmpty waits until the queues are empty, or are known never to be.

@@ -41,9 +41,6 @@ func (r *Run) newConsumer(language client.Language, queue *Queue, work workload)
 	if work.subscription.Forward != nil {
 		r.linkStage(queue, &work)
 	}
-	if s := work.subscription; s.Forward != nil && !s.Forward.NewID || s.Reply || s.RejectUntil > 0 || s.Poison != "" {
-		queue.service = &s
-	}
 	return &Client{run: r, language: language, role: client.Consumer, work: work}
 }
 
@@ -156,7 +153,7 @@ func (c *Client) assign(ctx context.Context) error {
 	switch {
 	case c.work.forms && c.role == client.Publisher:
 		return c.submitForms(ctx)
-	case len(c.work.stream.Routes) > 0:
+	case len(c.work.stream.Routes) > 0 && !c.hungUp:
 		stream := c.work.stream
 		stream.Rate = c.rate()
 		return process.Stream(ctx, stream)
@@ -178,6 +175,14 @@ func (c *Client) retire(ctx context.Context) error {
 		return c.Process().Unsubscribe(ctx)
 	}
 	return c.endStream(ctx)
+}
+
+// resubscribe undoes a consumer's retire.
+func (c *Client) resubscribe(ctx context.Context) error {
+	c.orders.Lock()
+	defer c.orders.Unlock()
+	c.retired = false
+	return c.assign(ctx)
 }
 
 func (c *Client) endStream(ctx context.Context) error {

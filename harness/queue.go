@@ -15,7 +15,6 @@ import (
 	"github.com/onsi/ginkgo/v2"
 
 	"github.com/stoat-harness/stoat/config"
-	"github.com/stoat-harness/stoat/harness/client"
 	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/history"
 	"github.com/stoat-harness/stoat/harness/topology"
@@ -47,8 +46,6 @@ type Queue struct {
 	home       *cluster.Node
 	// imported is set for a queue that came with definitions.
 	imported bool
-	// service is the subscription of a consumer that does more than acknowledge. The drain must not do less.
-	service *client.Subscription
 	// rules is the queue's line in the history, which is written when the queue has been drained.
 	rules    history.Event
 	settled  time.Time

@@ -35,12 +35,13 @@ func (r *Run) linkStage(queue *Queue, work *workload) {
 // loopAmong returns a test of whether these consumers keep an event going round. A chain that is
 // longer than all their queues' limits together has broken one of them.
 func (r *Run) loopAmong(consumers []*Client) (looping func() bool) {
-	emits := slices.ContainsFunc(consumers, func(c *Client) bool {
-		return c.work.subscription.Forward != nil && c.work.subscription.Forward.NewID
-	})
-	longest := 0
+	emits, longest := slices.ContainsFunc(consumers, (*Client).emits), 0
 	for _, q := range r.queues {
 		longest += q.rules.MaxPasses
 	}
 	return func() bool { return emits && read(r.tally, func() bool { return r.tally.deepest > longest }) }
+}
+
+func (c *Client) emits() bool {
+	return c.work.subscription.Forward != nil && c.work.subscription.Forward.NewID
 }

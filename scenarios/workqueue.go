@@ -24,8 +24,8 @@ var _ = Describe("a work queue", Label("patterns"), func() {
 
 		doomed := run.Consumer(Node, tasks, Prefetch(1), Holding)
 		doomed.AwaitHolding(1)
-		run.Heal(run.Inject(fault.KillClient(doomed)))
-		surviveBriefly(run, fault.Kill(tasks.Leader()))
+		run.Heal(run.Inject(fault.KillClient(doomed)), run.Inject(fault.Kill(tasks.Leader())))
+		run.Consumer(Go, tasks) // with a prefetch of 1 alone, the backlog would take long
 
 		Expect(run.Finish()).To(Uphold(check.NoLoss, check.Resync, check.Expectations))
 	})
