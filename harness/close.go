@@ -32,6 +32,11 @@ func (r *Run) close() error {
 			r.tap.Close()
 		}
 		bounded(r.keepNodeLogs)
+		for _, node := range r.cluster.Nodes {
+			if slices.ContainsFunc(node.Exits(), func(exit cluster.Exit) bool { return exit.OutOfMemory }) {
+				r.result.OutOfMemory = append(r.result.OutOfMemory, node.Name)
+			}
+		}
 		r.suite.used = r.cluster
 	}
 	var err error

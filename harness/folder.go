@@ -37,7 +37,7 @@ func folderName(scenario string) string {
 func (r *Run) openHistory() error {
 	name := folderName(r.result.Name)
 	r.folder = &folder{path: filepath.Join(r.suite.Out, name), files: map[string]*os.File{}}
-	if err := errors.Join(os.RemoveAll(r.folder.path), os.Mkdir(r.folder.path, 0o755)); err != nil {
+	if err := errors.Join(os.RemoveAll(r.folder.path), os.MkdirAll(r.folder.path, 0o755)); err != nil {
 		return err
 	}
 	file, err := r.folder.open(historyFile)
@@ -49,6 +49,8 @@ func (r *Run) openHistory() error {
 	r.history.Record(history.Event{Type: history.Run, Format: history.Format, Scenario: r.result.Name})
 	return errors.Join(r.history.Err(), r.suite.save())
 }
+
+func (r *Run) historyPath() string { return filepath.Join(r.folder.path, historyFile) }
 
 func (f *folder) open(name string) (*os.File, error) {
 	f.mu.Lock()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 
 	"github.com/onsi/gomega/types"
@@ -39,6 +38,9 @@ func (m *verdictMatcher) Match(actual any) (bool, error) {
 	}
 	r := record.run
 	r.result.Expected = m.expected
+	if err := errors.Join(r.recordBudgets(), r.recordOwnChecks()); err != nil {
+		return false, err
+	}
 	for _, name := range m.checks {
 		r.history.Record(history.Event{Type: history.Promise, Check: string(name)})
 	}
@@ -90,7 +92,7 @@ func (m *verdictMatcher) NegatedFailureMessage(any) string {
 // judge checks the history as it stands, and copies the outcome into the summary.
 func (r *Run) judge() (*check.Result, error) {
 	r.judged = true
-	result, err := check.File(filepath.Join(r.folder.path, historyFile))
+	result, err := check.File(r.historyPath())
 	if err != nil {
 		return nil, fmt.Errorf("judging the history: %w", err)
 	}

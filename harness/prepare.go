@@ -15,16 +15,22 @@ import (
 type Workshop struct {
 	Engine   *cluster.Engine
 	Runtimes *client.Runtimes
+	Cache    string
+}
+
+// CacheDir is where stoat keeps the clients' libraries, its locks, and its notes on clusters that are up.
+func CacheDir() (string, error) {
+	cache, err := os.UserCacheDir()
+	return filepath.Join(cache, "stoat"), err
 }
 
 // Prepare gets the clients' libraries, a Docker engine and the images of the given broker versions,
 // unless they are there already. Close the Engine afterwards.
 func Prepare(ctx context.Context, progress io.Writer, versions ...string) (*Workshop, error) {
-	cache, err := os.UserCacheDir()
+	cache, err := CacheDir()
 	if err != nil {
 		return nil, err
 	}
-	cache = filepath.Join(cache, "stoat")
 	runtimes, err := client.Setup(ctx, cache, progress)
 	if err != nil {
 		return nil, err
@@ -42,7 +48,7 @@ func Prepare(ctx context.Context, progress io.Writer, versions ...string) (*Work
 	if err != nil {
 		return nil, errors.Join(err, engine.Close())
 	}
-	return &Workshop{engine, runtimes}, nil
+	return &Workshop{engine, runtimes, cache}, nil
 }
 
 // DefaultVersions are the broker series that most scenarios run on.

@@ -43,6 +43,7 @@ type Run struct {
 	plan      plan
 	queues    []*Queue
 	faults    []*Injected
+	checks    []namedCheck
 	syncLimit time.Duration
 	// finished is set by Finish, and judged once a matcher has sealed the history.
 	finished, judged bool
@@ -52,7 +53,7 @@ type Run struct {
 	mu        sync.Mutex
 	clients   []*Client
 	processes int
-	waiting   string
+	status    report.Status
 }
 
 // Start begins a scenario on a warm cluster, by default three nodes of RabbitMQ 4.2.
@@ -68,6 +69,8 @@ func Start(ctx context.Context, wishes ...Setup) *Run {
 	for _, wish := range wishes {
 		wish(&r.setup)
 	}
+	r.skipUnlessApplicable()
+	r.allowTimeToResync()
 	if err := r.openHistory(); err != nil {
 		ginkgo.Fail(err.Error())
 	}
@@ -75,6 +78,7 @@ func Start(ctx context.Context, wishes ...Setup) *Run {
 	err := r.takeCluster()
 	r.result.SetupSeconds = secondsSince(s.lastEnd)
 	r.must(err)
+	r.step(fmt.Sprintf("started on %d × RabbitMQ %s", len(r.cluster.Nodes), r.cluster.Version))
 	r.background.Go(r.watch)
 	for _, note := range r.setup.notes {
 		r.Note(note)
@@ -83,24 +87,12 @@ func Start(ctx context.Context, wishes ...Setup) *Run {
 }
 
 func (r *Run) takeCluster() (err error) {
-	s := r.suite
-	if used := s.used; used != nil {
-		s.used = nil
-		if err := s.pool.Return(r.ctx, used); err != nil {
-			return err
-		}
-	}
-	if r.setup.Image, err = s.Engine.BrokerImage(r.ctx, r.setup.version); err != nil {
-		return err
-	}
-	image := r.setup.Image
-	r.result.Image, r.result.Digest, r.result.StandIn, r.result.Nodes = image.Name, image.Digest, image.StandIn, r.setup.Nodes
-	if r.cluster, err = s.pool.Take(r.ctx, r.setup.Spec); err != nil {
+	if r.cluster, err = r.suite.clusterFor(r.ctx, &r.setup); err != nil {
 		return err
 	}
 	r.result.Broker, r.result.ClusterUsedBy = r.cluster.Version, slices.Clone(r.cluster.UsedBy)
 	r.cluster.UsedBy = append(r.cluster.UsedBy, r.result.Name)
-	r.vhost = fmt.Sprint("scenario-", len(r.cluster.UsedBy))
+	r.vhost = fmt.Sprint(cluster.VHostPrefix, len(r.cluster.UsedBy))
 	if err := r.cluster.AddVHost(r.ctx, r.vhost); err != nil {
 		return err
 	}
@@ -169,7 +161,11 @@ func (r *Run) awaitWithin(limit time.Duration, what string, probe func(context.C
 // do runs one step, and names it in the progress lines if it takes long.
 func (r *Run) do(what string, step func(context.Context) error) {
 	ginkgo.GinkgoHelper()
-	r.locked(func() { r.waiting = what })
+	status := report.Status{Waiting: what}
+	for _, injected := range r.activeFaults() {
+		status.Faults = append(status.Faults, injected.String())
+	}
+	r.locked(func() { r.status = status })
 	r.must(step(r.ctx))
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stoat-harness/stoat/harness/budget"
 	"github.com/stoat-harness/stoat/harness/cluster"
 )
 
@@ -14,6 +15,8 @@ type Setup func(*setup)
 type setup struct {
 	cluster.Spec
 	version   string
+	needs     []need
+	limits    []budget.Limit
 	heartbeat time.Duration
 	notes     []string
 }
@@ -26,9 +29,6 @@ func ThreeNodes(s *setup) { s.Nodes = 3 }
 
 // TwoBrokers is `rabbit` and `mirror-1`, which reach each other but form no cluster.
 func TwoBrokers(s *setup) { s.Nodes, s.Separate = 2, true }
-
-// Mirroring picks RabbitMQ 3.13, the last series with classic mirrored queues. The default is 4.2.
-func Mirroring(s *setup) { s.version = cluster.MirroredSeries }
 
 // OwnDisks gives each node a file system that disk faults may break. Label such a scenario `privileged`.
 func OwnDisks(s *setup) { s.OwnDisks = true }
@@ -44,9 +44,6 @@ func ShortHeartbeats(s *setup) {
 	s.heartbeat = 2 * time.Second
 	s.notes = append(s.notes, fmt.Sprint("the heartbeat is shortened from 60 s to ", s.heartbeat.Seconds(), " s"))
 }
-
-// Version picks a RabbitMQ series, such as "4.1", or one release.
-func Version(version string) Setup { return func(s *setup) { s.version = version } }
 
 // Conf adds lines to every node's rabbitmq.conf.
 func Conf(lines ...string) Setup {

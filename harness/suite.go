@@ -9,38 +9,16 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
+	"github.com/Masterminds/semver/v3"
 	"github.com/gofrs/flock"
-	"github.com/onsi/ginkgo/v2"
-	"github.com/onsi/ginkgo/v2/formatter"
 	"github.com/onsi/ginkgo/v2/types"
-	"github.com/onsi/gomega"
 
-	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/report"
 )
-
-// ErrUsage marks a run that could not begin because of what it was asked to do.
-var ErrUsage = errors.New("bad usage")
-
-// Options say which scenarios to run and where the results go.
-type Options struct {
-	// Labels is a Ginkgo label filter, or "all".
-	Labels string
-	// Names keeps only the scenarios whose name has one of these in it.
-	Names []string
-	// Out is the result folder.
-	Out string
-	// Progress gets what a person watches.
-	Progress io.Writer
-}
 
 // suite is one run of many scenarios. Specs find it in their context.
 type suite struct {
@@ -50,6 +28,13 @@ type suite struct {
 	pool     *cluster.Pool
 	summary  *report.Summary
 	began    time.Time
+	// image is the one image of the whole run, and broker its version. Without one, each scenario has its default.
+	image  cluster.Image
+	broker *semver.Version
+	// parallel says which of Ginkgo's own processes this is, and isPart that a parent gathers the results.
+	parallel types.SuiteConfig
+	isPart   bool
+	repeat   int
 
 	// lastEnd is when the scenario before this one ended, and used is its cluster, not yet reset.
 	lastEnd time.Time
@@ -60,30 +45,77 @@ type suite struct {
 
 type suiteKey struct{}
 
-// RunSuite runs the scenarios that the program has imported, once in a process. It writes
-// summary.json and junit.xml however the run ends. An error says why the run did not finish.
+var errInterrupted = errors.New("interrupted")
+
+// RunSuite runs the scenarios that the program has imported, once in a process. It writes the summary
+// and the reports however the run ends. An error says why the run did not finish. For a matrix,
+// repeats and several processes it starts the program again with the same arguments, and in such
+// a child it does not return.
 func RunSuite(ctx context.Context, options Options) (*report.Summary, error) {
+	if orders := os.Getenv(partVariable); orders != "" {
+		runAsPart(ctx, orders)
+	}
+	s := newSuite(options)
+	return s.summary, s.account(func() error { return s.run(ctx) })
+}
+
+// Refuse leaves a summary which says that the run could not begin, in place of an earlier run's.
+func Refuse(out string, why error) {
+	_ = newSuite(Options{Out: out, Progress: io.Discard}).account(func() error { return why }) // the caller has the error
+}
+
+func newSuite(options Options) *suite {
+	if options.Progress == nil {
+		options.Progress = io.Discard
+	}
 	s := &suite{Options: options, progress: report.NewProgress(options.Progress), began: time.Now()}
 	s.lastEnd = s.began
 	s.summary = &report.Summary{Reason: "the run did not finish", Scenarios: []*report.Scenario{}}
-	unlock, err := claimFolder(options.Out)
+	return s
+}
+
+// account does the work in a result folder that is this run's alone, and leaves the results there.
+func (s *suite) account(work func() error) error {
+	unlock, err := claimFolder(s.Out)
 	if err != nil {
-		return s.summary, err
+		return err
 	}
 	defer unlock()
-
-	if err = s.run(ctx); err == nil {
-		s.summary.Reason = ""
-	} else {
+	if earlier, err := report.Load(s.Out); err == nil {
+		s.progress.Recall(earlier)
+	}
+	for _, stale := range []string{report.PageFile, report.MarkdownFile} {
+		_ = os.Remove(filepath.Join(s.Out, stale)) // a folder that refuses this also refuses the summary
+	}
+	if err = s.save(); err == nil {
+		err = work()
+	}
+	if err == nil && !s.isPart {
+		err = unmeasuredBudget(s.Budgets, s.summary.Scenarios)
+	}
+	if s.summary.Reason = ""; err != nil {
 		s.summary.Reason = err.Error()
 	}
-	if saveErr := s.save(); saveErr != nil {
-		s.summary.Reason = saveErr.Error()
-		s.summary.Judge()
+	if saveErr := s.publish(); saveErr != nil {
 		err = errors.Join(err, saveErr)
+		s.summary.Reason = err.Error()
+		_ = s.save() // it may be only the page that cannot be written
 	}
-	s.progress.Verdict(s.summary, s.Out)
-	return s.summary, err
+	s.progress.Close()
+	if !s.isPart && !errors.Is(err, ErrUsage) {
+		s.progress.Verdict(s.summary, s.Out)
+	}
+	return err
+}
+
+func (s *suite) publish() error {
+	if err := s.save(); err != nil || s.isPart {
+		return err
+	}
+	if err := report.Render(s.Out, s.summary); err != nil {
+		return fmt.Errorf("writing the report: %w", err)
+	}
+	return nil
 }
 
 func claimFolder(dir string) (unlock func(), err error) {
@@ -94,134 +126,34 @@ func claimFolder(dir string) (unlock func(), err error) {
 	if locked, err := lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("the result folder: %w", err)
 	} else if !locked {
-		return nil, fmt.Errorf("%w: another run is writing to %s", ErrUsage, dir)
+		return nil, fmt.Errorf("%w: another run is writing to %s; give this one another --out", ErrUsage, dir)
 	}
 	return func() { _ = lock.Close() }, nil
 }
 
-func (s *suite) run(ctx context.Context) (err error) {
+func (s *suite) run(ctx context.Context) error {
 	// Ginkgo hears the same signals, and ends the scenario that is running.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	config, err := s.plan()
-	if err = errors.Join(err, s.save()); err != nil {
+	chosen, shard, err := choose(s.Options)
+	if err = errors.Join(s.validate(), err); err != nil {
+		return fmt.Errorf("%w: %w", ErrUsage, err)
+	}
+	s.summary.Shard = shard
+	if parts := s.parts(chosen); len(parts) > 1 {
+		return s.runParts(ctx, parts)
+	}
+	s.summary.Scenarios = s.planned(chosen, s.repeat)
+	if err := s.save(); err != nil {
 		return err
 	}
-	if s.Workshop, err = Prepare(ctx, s.progress, DefaultVersions()...); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.Engine.Close()) }()
-	s.pool, s.summary.Libraries = cluster.NewPool(s.Engine), s.Runtimes.Libraries()
-
-	// Not before the plan: Ginkgo's preview drops every node that stands outside a container.
-	ginkgo.ReportBeforeEach(s.begin)
-	ginkgo.ReportAfterEach(s.end)
-	gomega.RegisterFailHandler(ginkgo.Fail)
-	formatter.ColorableStdOut = io.Discard // Progress says all that Ginkgo's reporter would
-	passed := ginkgo.RunSpecs(noTest{}, "stoat", config,
-		ginkgo.AroundNode(func(ctx context.Context) context.Context { return context.WithValue(ctx, suiteKey{}, s) }))
-	switch {
-	case ctx.Err() != nil:
-		return errors.New("interrupted")
-	case !passed && !slices.ContainsFunc(s.summary.Scenarios, func(s *report.Scenario) bool { return !s.Passed }):
-		return errors.New("a Ginkgo node outside the scenarios failed")
-	}
-	return s.saveErr
-}
-
-// noTest stands in for a testing.T: the summary carries the outcome.
-type noTest struct{}
-
-func (noTest) Fail() {}
-
-// plan lists the chosen scenarios in the summary, so that any that never runs keeps the run from passing.
-func (s *suite) plan() (types.SuiteConfig, error) {
-	config, err := s.ginkgoConfig()
-	if err != nil {
-		return config, err
-	}
-	var labels []string
-	for _, spec := range ginkgo.PreviewSpecs("stoat", config).SpecReports {
-		labels = append(labels, spec.Labels()...)
-		if spec.LeafNodeType != types.NodeTypeIt || spec.State == types.SpecStateSkipped {
-			continue
-		}
-		if s.scenario(spec) != nil {
-			return config, fmt.Errorf("%w: two scenarios are named %q", ErrUsage, spec.FullText())
-		}
-		scenario := &report.Scenario{
-			Name: spec.FullText(), Labels: spec.Labels(), Expected: check.Held, Reason: "it did not run",
-			Clients: []string{}, Faults: []report.Fault{},
-		}
-		if slices.Contains(scenario.Labels, "control") {
-			scenario.Expected = check.Violated
-		}
-		s.summary.Scenarios = append(s.summary.Scenarios, scenario)
-	}
-	if len(s.summary.Scenarios) == 0 {
-		slices.Sort(labels)
-		return config, fmt.Errorf("%w: no scenario matches the labels %q and the names %q; the labels are: %s",
-			ErrUsage, s.Labels, s.Names, strings.Join(slices.Compact(labels), ", "))
-	}
-	return config, nil
-}
-
-func (s *suite) ginkgoConfig() (types.SuiteConfig, error) {
-	config := types.NewDefaultSuiteConfig()
-	config.RandomSeed = 1           // the same order every time
-	config.Timeout = 24 * time.Hour // each wait has a limit of its own
-	if !strings.EqualFold(strings.TrimSpace(s.Labels), "all") {
-		config.LabelFilter = s.Labels
-	}
-	for _, name := range s.Names {
-		config.FocusStrings = append(config.FocusStrings, "(?i)"+regexp.QuoteMeta(name))
-	}
-	if _, err := types.ParseLabelFilter(config.LabelFilter); err != nil {
-		return config, fmt.Errorf("%w: the label filter %q is not valid: %s", ErrUsage, s.Labels, ansi.Strip(err.Error()))
-	}
-	return config, nil
-}
-
-func (s *suite) scenario(spec ginkgo.SpecReport) *report.Scenario {
-	for _, scenario := range s.summary.Scenarios {
-		if scenario.Name == spec.FullText() {
-			return scenario
-		}
-	}
-	return nil
-}
-
-func (s *suite) begin(spec ginkgo.SpecReport) {
-	if s.current = s.scenario(spec); s.current == nil || spec.State == types.SpecStateSkipped {
-		s.current = nil
-		return
-	}
-	s.current.Reason = "the scenario never judged its history: it must end in Expect(run.Finish()).To(…)"
-	s.progress.Begin(slices.Index(s.summary.Scenarios, s.current)+1, len(s.summary.Scenarios), s.current)
-}
-
-func (s *suite) end(spec ginkgo.SpecReport) {
-	scenario := s.current
-	if scenario == nil {
-		return
-	}
-	switch spec.State {
-	case types.SpecStatePassed:
-	case types.SpecStateFailed:
-		scenario.Passed, scenario.Reason = false, fmt.Sprintf("%s\nat %s", spec.Failure.Message, spec.Failure.Location)
-	default:
-		scenario.Passed = false
-		scenario.Reason = strings.TrimSpace(fmt.Sprintln(spec.State, spec.Failure.Message, spec.Failure.ForwardedPanic))
-		if spec.State == types.SpecStatePanicked {
-			scenario.Reason += "\n" + spec.Failure.Location.FullStackTrace
-		}
-	}
-	scenario.Seconds, s.lastEnd = max(secondsSince(s.lastEnd), 0.001), time.Now()
-	s.progress.End(scenario, s.Out)
-	s.saveErr = errors.Join(s.saveErr, s.save())
+	return s.runSpecs(ctx, chosen)
 }
 
 func (s *suite) save() error {
+	if s.parallel.ParallelProcess > 1 {
+		return nil // the first of Ginkgo's processes writes for all
+	}
 	s.summary.Seconds = secondsSince(s.began)
 	if err := s.summary.Save(s.Out); err != nil {
 		return fmt.Errorf("writing the results: %w", err)

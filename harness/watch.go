@@ -5,11 +5,15 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/stoat-harness/stoat/harness/report"
 )
 
 // watch ends the scenario when something dies unasked, and shows that a long one is alive.
 func (r *Run) watch() {
 	look, tell := time.Tick(100*time.Millisecond), time.Tick(10*time.Second)
+	var status report.Status
+	var live bool
 	for {
 		select {
 		case <-r.ctx.Done():
@@ -18,10 +22,13 @@ func (r *Run) watch() {
 			if err := r.mishap(); err != nil {
 				r.abort(err)
 			}
+			r.locked(func() { status = r.status })
+			status.Confirmed = r.tally.confirmCount()
+			live = r.suite.progress.Status(status)
 		case <-tell:
-			var waiting string
-			r.locked(func() { waiting = r.waiting })
-			r.step(fmt.Sprintf("… %s (%s confirms so far)", waiting, humanize.Comma(int64(r.tally.confirmCount()))))
+			if !live {
+				r.step(fmt.Sprintf("… %s (%s confirms so far)", status.Waiting, humanize.Comma(int64(status.Confirmed))))
+			}
 		}
 	}
 }

@@ -41,7 +41,7 @@ var _ = Describe("clients of a quorum queue", Label("quorum", "client-links"), f
 	})
 
 	It("control: a message vanishes at the delivery limit", Label("control"), func(ctx SpecContext) {
-		run := Start(ctx, ThreeNodes)
+		run := Start(ctx, ThreeNodes, Since("4.0"))
 		orders := run.Queue("orders", Quorum) // from 4.0 the limit is 20, and there is no dead-letter exchange
 
 		run.Backlog(orders, 10, Publishers(Go))

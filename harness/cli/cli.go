@@ -26,15 +26,23 @@ type exitError struct {
 func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 
 // Main runs the command line and exits.
-func Main() {
+func Main() { os.Exit(exitCode(rootCommand(os.Args[1:]).Execute())) }
+
+func rootCommand(commandLine []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "stoat",
 		Short:         "When RabbitMQ fails, do my messages survive?",
+		Example:       "  stoat doctor    # is this machine ready?\n  stoat run       # the release gate\n  stoat up        # a cluster to play with",
+		Version:       stoatVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(runCommand(), setupCommand(), checkCommand(), reportCommand(), compareCommand(), lintCommand())
-	os.Exit(exitCode(root.Execute()))
+	root.SetArgs(commandLine)
+	root.SetFlagErrorFunc(explainFlagError)
+	root.AddCommand(runCommand(commandLine), listCommand(), upCommand(), hostCommand(), faultCommand(), downCommand())
+	root.AddCommand(doctorCommand(), cleanCommand(), initCommand(), versionCommand())
+	root.AddCommand(setupCommand(), checkCommand(), reportCommand(), compareCommand(), lintCommand())
+	return root
 }
 
 func exitCode(err error) int {

@@ -1,28 +1,53 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/stoat-harness/stoat/harness"
+	"github.com/stoat-harness/stoat/harness/budget"
 	"github.com/stoat-harness/stoat/harness/check"
+	"github.com/stoat-harness/stoat/harness/cluster"
+	"github.com/stoat-harness/stoat/harness/playground"
 )
 
-func runCommand() *cobra.Command {
+const defaultOut = "results"
+
+// runCommand also gets the whole command line, in which it looks for --out if the flags are bad.
+func runCommand(commandLine []string) *cobra.Command {
 	var options harness.Options
+	var asJSON bool
 	command := &cobra.Command{
 		Use:   "run [NAME...]",
 		Short: "Break real clusters and give a verdict",
-		Long: "Set up what is missing, run scenarios on real brokers, and judge them. A NAME is any part of a scenario's name.\n" +
+		Long: "Set up what is missing, run scenarios on real brokers, and judge them. A NAME is a scenario's name, or any part of one.\n" +
 			"Exit codes: 0 held, 1 violated, 2 bad usage, 3 inconclusive.",
-		Example: "  stoat run\n  stoat run --labels 'quorum && !privileged' --out results\n  stoat run 'when its leader dies'",
+		Example: `  stoat run
+  stoat run 'when its leader dies' --repeat 5 --keep
+  stoat run --labels 'quorum && !privileged' --shard 2/4 --out results
+  stoat run --image rabbitmq:4.1-management --image rabbitmq:4.2-management --max-stall 30s`,
 		RunE: func(command *cobra.Command, names []string) error {
 			options.Names, options.Progress = names, command.OutOrStdout()
 			if len(names) > 0 && !command.Flags().Changed("labels") {
 				options.Labels = "all"
 			}
+			if asJSON {
+				options.Progress = command.ErrOrStderr()
+			}
+			if err := readyToRun(command.Context(), options); err != nil {
+				harness.Refuse(options.Out, err)
+				return err
+			}
 			summary, err := harness.RunSuite(command.Context(), options)
+			if asJSON {
+				err = errors.Join(err, printJSON(command, summary))
+			}
 			switch {
 			case errors.Is(err, harness.ErrUsage):
 				return err
@@ -34,7 +59,64 @@ func runCommand() *cobra.Command {
 			return exitFor(summary.Verdict)
 		},
 	}
-	command.Flags().StringVar(&options.Labels, "labels", "gate", "a Ginkgo label `FILTER`, or all")
-	command.Flags().StringVar(&options.Out, "out", "results", "the result folder `DIR`")
+	selectionFlags(command, &options, "gate")
+	flags := command.Flags()
+	flags.StringVar(&options.Out, "out", defaultOut, "the result folder `DIR`")
+	flags.StringArrayVar(&options.Images, "image", nil, "run on this broker `IMAGE`; give several for a matrix")
+	flags.IntVar(&options.Repeat, "repeat", 1, "run everything `N` times")
+	flags.IntVar(&options.Procs, "procs", 1, "run in `N` processes at once, each with its own clusters")
+	flags.BoolVar(&options.Fresh, "fresh", false, "boot a new cluster for each scenario")
+	flags.BoolVar(&options.Keep, "keep", false, "leave a failed scenario's cluster up until 'stoat down'")
+	flags.BoolVar(&options.Up, "up", false, "use the cluster of 'stoat up'")
+	flags.BoolVar(&asJSON, "json", false, "print the summary as one JSON object, and the progress to standard error")
+	for _, kind := range budget.Kinds() {
+		what, _ := kind.Describe()
+		flags.Func("max-"+string(kind), "fail a scenario in which "+what+" exceeds this `LIMIT`", func(text string) error {
+			limit, err := kind.Parse(strings.TrimSpace(text))
+			options.Budgets = append(options.Budgets, limit)
+			return err
+		})
+	}
+	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		err = explainFlagError(command, err)
+		harness.Refuse(outAmong(commandLine), err)
+		return err
+	})
 	return command
+}
+
+// outAmong finds --out, which may stand after the flag at which the parser gave up.
+func outAmong(commandLine []string) string {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	out := flags.String("out", defaultOut, "")
+	_ = flags.Parse(commandLine) // the first error has been reported
+	return *out
+}
+
+func readyToRun(ctx context.Context, options harness.Options) error {
+	if options.Repeat < 1 || options.Procs < 1 {
+		return errors.New("--repeat and --procs must be 1 or more")
+	}
+	if !options.Up {
+		return nil
+	}
+	up, err := findUp()
+	if err != nil {
+		return err
+	}
+	// Without its host the cluster can still serve, since a run proves it healthy.
+	if status, _ := playground.Look(ctx, up); len(status.Faults) > 0 {
+		return fmt.Errorf("the cluster that is up has the faults %v: undo them with `stoat fault heal`", status.Faults)
+	}
+	return nil
+}
+
+func findUp() (*cluster.Kept, error) {
+	cache, err := harness.CacheDir()
+	if err != nil {
+		return nil, err
+	}
+	return cluster.FindUp(cache)
 }

@@ -45,9 +45,12 @@ type Cluster struct {
 	supervised atomic.Bool
 }
 
+// NodeNames are the names of a cluster's nodes, of which a small one has the first.
+func NodeNames() []string { return []string{"rabbit", "mirror-1", "mirror-2"} }
+
 // Boot starts a cluster and waits until every node sees all the others.
 func (e *Engine) Boot(ctx context.Context, spec Spec) (*Cluster, error) {
-	names := []string{"rabbit", "mirror-1", "mirror-2"}
+	names := NodeNames()
 	if spec.Nodes < 1 || spec.Nodes > len(names) {
 		return nil, fmt.Errorf("a cluster has 1 to %d nodes, not %d", len(names), spec.Nodes)
 	}

@@ -21,7 +21,7 @@ import (
 // Engine is one run's handle on Docker. All that it creates carries the run's label and is
 // removed by Close, or by the watchdog if the process dies first.
 type Engine struct {
-	docker   *testcontainers.DockerClient
+	docker   client.APIClient
 	run      string
 	dialHost string
 	bindIP   netip.Addr
@@ -56,7 +56,7 @@ func connect(ctx context.Context, cacheDir string, progress io.Writer, provide b
 	if err != nil {
 		return nil, err
 	}
-	if provide {
+	if provide || os.Getenv("DOCKER_HOST") != "" { // an engine that is named is only pinged
 		if err := engine.provideDaemon(ctx); err != nil {
 			return nil, err
 		}

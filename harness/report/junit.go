@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"encoding/xml"
+	"fmt"
 	"strings"
 )
 
@@ -21,6 +23,7 @@ type junitCounts struct {
 	Tests    int     `xml:"tests,attr"`
 	Failures int     `xml:"failures,attr"`
 	Errors   int     `xml:"errors,attr"`
+	Skipped  int     `xml:"skipped,attr"`
 	Time     float64 `xml:"time,attr"`
 }
 
@@ -30,6 +33,7 @@ type junitCase struct {
 	Time    float64       `xml:"time,attr"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
+	Skipped *junitProblem `xml:"skipped"`
 }
 
 type junitProblem struct {
@@ -42,23 +46,45 @@ type junitProblem struct {
 func (s *Summary) junit() ([]byte, error) {
 	suite := junitSuite{junitCounts: junitCounts{Name: "stoat", Time: s.Seconds}}
 	for _, scenario := range s.Scenarios {
-		test := junitCase{Name: scenario.Name, Class: "stoat", Time: scenario.Seconds}
+		test := scenario.junitCase()
 		if scenario.Broken() {
-			test.Failure = problem("violated", scenario.Reason)
+			test.Failure = problem("violated", scenario.reasonAndRerun())
 			suite.Failures++
 		} else if !scenario.Passed {
-			test.Error = problem("inconclusive", scenario.Reason)
+			test.Error = problem("inconclusive", scenario.reasonAndRerun())
 			suite.Errors++
 		}
 		suite.Cases = append(suite.Cases, test)
 	}
-	if s.Reason != "" {
-		suite.Cases = append(suite.Cases, junitCase{Name: "the run", Class: "stoat", Error: problem("inconclusive", s.Reason)})
+	for _, scenario := range s.NotApplicable {
+		test := scenario.junitCase()
+		test.Skipped = problem("not applicable", scenario.Reason)
+		suite.Cases = append(suite.Cases, test)
+		suite.Skipped++
+	}
+	if s.Reason != "" || len(s.Scenarios) == 0 {
+		suite.Cases = append(suite.Cases, junitCase{Name: "the run", Class: "stoat", Error: problem("inconclusive", cmp.Or(s.Reason, "no scenario ran"))})
 		suite.Errors++
 	}
 	suite.Tests = len(suite.Cases)
 	encoded, err := xml.MarshalIndent(junitSuites{junitCounts: suite.junitCounts, Suite: suite}, "", "  ")
 	return append([]byte(xml.Header), encoded...), err
+}
+
+// junitCase has the image and the repeat in its class, since CI systems fold cases that have the same names.
+func (s *Scenario) junitCase() junitCase {
+	class := strings.TrimSpace("stoat " + s.Image)
+	if s.Repeat > 0 {
+		class += fmt.Sprint(" repeat ", s.Repeat)
+	}
+	return junitCase{Name: s.Name, Class: class, Time: s.Seconds}
+}
+
+func (s *Scenario) reasonAndRerun() string {
+	if s.Rerun == "" {
+		return s.Reason
+	}
+	return s.Reason + "\nrun it again: " + s.Rerun
 }
 
 func problem(verdict, reason string) *junitProblem {

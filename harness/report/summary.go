@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/stoat-harness/stoat/harness/budget"
 	"github.com/stoat-harness/stoat/harness/check"
 )
 
@@ -48,6 +49,14 @@ type Scenario struct {
 
 	// Rerun is the one command that runs it again, on the same image.
 	Rerun string `json:"rerun,omitzero"`
+	// Kept says how to reach its cluster, if that was left up.
+	Kept string `json:"kept,omitzero"`
+	// Repeat counts from 1 in a run with --repeat.
+	Repeat int `json:"repeat,omitzero"`
+	// Budgets are those that had something to measure.
+	Budgets []budget.Outcome `json:"budgets,omitzero"`
+	// OutOfMemory names the nodes that the kernel killed for lack of memory.
+	OutOfMemory []string `json:"out_of_memory,omitzero"`
 
 	Seconds      float64 `json:"seconds"`
 	SetupSeconds float64 `json:"setup_seconds"`

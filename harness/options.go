@@ -1,0 +1,98 @@
+package harness
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/stoat-harness/stoat/harness/budget"
+	"github.com/stoat-harness/stoat/harness/report"
+)
+
+// ErrUsage marks a run that could not begin because of what it was asked to do.
+var ErrUsage = errors.New("bad usage")
+
+// maxRepeat keeps a slip of the finger from planning a run that fills the memory.
+const maxRepeat = 1000
+
+// Options say which scenarios to run, how, and where the results go.
+type Options struct {
+	// Labels is a Ginkgo label filter, or "all".
+	Labels string
+	// Names keeps only the scenarios that have one of these as their name, or else in their name.
+	Names []string
+	// Shard keeps one part of those, such as "2/4".
+	Shard string
+
+	// Images replace the default ones. Each scenario runs on each that it applies to.
+	Images []string
+	// Repeat runs everything so many times, and Procs in so many processes at once. 0 is 1.
+	Repeat, Procs int
+	// Fresh boots a cluster for each scenario.
+	Fresh bool
+	// Keep leaves a failed scenario's cluster up.
+	Keep bool
+	// Up uses the cluster of `stoat up`, and its image.
+	Up bool
+	// Budgets bind every scenario that is no control.
+	Budgets []budget.Limit
+
+	// Out is the result folder.
+	Out string
+	// Progress gets what a person watches.
+	Progress io.Writer `json:"-"`
+	// Command begins the command that runs a scenario again. The default is this program and "run".
+	Command []string
+}
+
+func (o Options) validate() error {
+	switch {
+	case o.Repeat < 0 || o.Repeat > maxRepeat:
+		return fmt.Errorf("--repeat is %d; it must be 1 to %d", o.Repeat, maxRepeat)
+	case o.Procs < 0:
+		return fmt.Errorf("--procs is %d; it must be 1 or more", o.Procs)
+	case slices.ContainsFunc(o.Images, func(image string) bool { return strings.TrimSpace(image) == "" }):
+		return errors.New("--image is empty")
+	case len(slices.Compact(slices.Sorted(slices.Values(o.Images)))) < len(o.Images):
+		return errors.New("--image names one image twice; --repeat runs it again")
+	case o.Up && (len(o.Images) > 0 || o.Fresh || o.Procs > 1):
+		return errors.New("--up uses the one cluster that is up, so it excludes --image, --fresh and --procs")
+	}
+	return nil
+}
+
+// rerun is the command that runs a scenario again on the same image, without overwriting the evidence of its failure.
+func (o Options) rerun(scenario *report.Scenario) string {
+	words := slices.Clone(o.Command)
+	if len(words) == 0 {
+		words = append(program(), "run")
+	}
+	if image := cmp.Or(scenario.Digest, scenario.Image); image != "" {
+		words = append(words, "--image", image)
+	}
+	for _, limit := range o.Budgets {
+		if slices.ContainsFunc(scenario.Budgets, func(outcome budget.Outcome) bool { return outcome.Kind == limit.Kind }) {
+			words = append(words, limit.Flag())
+		}
+	}
+	words = append(words, "--out", "results/rerun")
+	if strings.HasPrefix(scenario.Name, "-") {
+		words = append(words, "--")
+	}
+	return shellescape.QuoteCommand(append(words, scenario.Name))
+}
+
+// program is how to start this program again. `go run` builds it in a folder that does not last.
+func program() []string {
+	if build, ok := debug.ReadBuildInfo(); ok && strings.Contains(os.Args[0], "/go-build") {
+		return []string{"go", "run", build.Path}
+	}
+	return []string{os.Args[0]}
+}
