@@ -138,6 +138,16 @@ func TestAReplicaThatStaysBehindGivesNoResyncTime(t *testing.T) {
 	NewWithT(t).Expect(text).To(And(ContainSubstring("behind on mirror-2"), Not(ContainSubstring("resync time"))))
 }
 
+func TestARetryHidesNoLatency(t *testing.T) {
+	dir, summary := resultFolder(t, play{})
+	put(t, dir, summary.Scenarios[0].History, `{"t":0,"type":"run","format":1,"scenario":"a"}
+		{"t":0,"type":"publish","client":"p","chan":"1","id":"m","queues":["q"]}
+		{"t":500,"type":"publish","client":"p","chan":"2","id":"m","try":2,"queues":["q"]}
+		{"t":512,"type":"confirm","client":"p","chan":"2","id":"m","try":2}`+"\n")
+	_, _, text := published(t, dir, summary)
+	NewWithT(t).Expect(text).To(ContainSubstring("512µsp99"))
+}
+
 func TestAFolderWithOnlyATableRenders(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
 	g.Expect(report.Render(dir, nil)).To(MatchError(fs.ErrNotExist))

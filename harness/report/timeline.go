@@ -34,17 +34,11 @@ type bin struct {
 	latency              latencies
 }
 
-// attempt is a publish that waits for its answer. A hash is exact enough for a picture.
-type attempt struct {
-	id  uint64
-	try int64
-}
-
 // timelineReader holds what is needed only while a history is read.
 type timelineReader struct {
 	*timeline
 	seed     maphash.Seed
-	inFlight map[attempt]int64
+	inFlight map[uint64]int64 // when each was first published, by a hash of its id: a retry must hide no delay
 	healedAt int64
 	caughtUp map[[2]string]bool // by queue and node, since the last heal
 }
@@ -57,7 +51,7 @@ func readTimeline(path string) (*timeline, error) {
 	defer file.Close()
 	r := timelineReader{
 		timeline: &timeline{width: 1000, behind: map[[2]string]bool{}, firstSeen: map[string]int64{}},
-		seed:     maphash.MakeSeed(), inFlight: map[attempt]int64{},
+		seed:     maphash.MakeSeed(), inFlight: map[uint64]int64{},
 	}
 	return r.timeline, history.Scan(file, func(lines []history.Line) error {
 		for i := range lines {
@@ -74,12 +68,15 @@ func (r *timelineReader) observe(line *history.Line) {
 	switch line.Type {
 	case history.Publish:
 		r.see(line)
-		r.inFlight[r.attemptOf(line)] = line.T
-	case history.Confirm, history.Nack:
-		key := r.attemptOf(line)
+		key := maphash.String(r.seed, line.ID)
+		if _, retry := r.inFlight[key]; !retry {
+			r.inFlight[key] = line.T
+		}
+	case history.Confirm:
+		key := maphash.String(r.seed, line.ID)
 		published, known := r.inFlight[key]
 		delete(r.inFlight, key)
-		if line.Type == history.Confirm && !line.Assumed {
+		if !line.Assumed {
 			if bin.confirms++; known {
 				bin.latency.add(line.T - published)
 			}
@@ -93,14 +90,6 @@ func (r *timelineReader) observe(line *history.Line) {
 	case history.Leader, history.Replica:
 		r.moment(line.Harness)
 	}
-}
-
-func (r *timelineReader) attemptOf(line *history.Line) attempt {
-	key := attempt{id: maphash.String(r.seed, line.ID), try: 1}
-	if line.HasTry {
-		key.try = line.Try
-	}
-	return key
 }
 
 func (r *timelineReader) see(line *history.Line) {
