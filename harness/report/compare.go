@@ -182,11 +182,11 @@ func compareMeasures(before, after *group) (changes []MeasureChange, trouble str
 		return nil, fmt.Sprintf("not measured: %v", err)
 	}
 	for _, m := range measures() {
-		old, current := was[m.name], is[m.name]
+		old, current := was[m.kind], is[m.kind]
 		if len(old) == 0 || len(current) == 0 {
 			continue
 		}
-		change := MeasureChange{Name: m.name, Unit: m.unit, Old: median(old), New: median(current), Trend: "same", label: m.label}
+		change := MeasureChange{Name: string(m.kind), Unit: m.unit, Old: median(old), New: median(current), Trend: "same", label: m.label}
 		if m.exceeds(current, old) {
 			change.Trend = "worse"
 		} else if m.exceeds(old, current) {

@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"slices"
+
+	"github.com/stoat-harness/stoat/harness/budget"
 )
 
 // group is one scenario on one broker series in one run. The zero group is a side that lacks it.
@@ -113,8 +115,8 @@ func (g *group) violations() (names []string, err error) {
 }
 
 // samples holds each measure's value in each repeat.
-func (g *group) samples() (map[string][]float64, error) {
-	samples := map[string][]float64{}
+func (g *group) samples() (map[budget.Kind][]float64, error) {
+	samples := map[budget.Kind][]float64{}
 	for _, scenario := range g.runs {
 		r, err := readRecording(g.dir, scenario)
 		if err != nil {
@@ -122,7 +124,7 @@ func (g *group) samples() (map[string][]float64, error) {
 		}
 		for _, m := range measures() {
 			if value, known := m.of(r); known {
-				samples[m.name] = append(samples[m.name], value)
+				samples[m.kind] = append(samples[m.kind], value)
 			}
 		}
 	}

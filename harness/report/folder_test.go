@@ -55,6 +55,7 @@ func (p play) history(out *bufio.Writer) {
 		now += 1000
 	}
 	if p.behind {
+		line(0, `"queue","queue":%s,"replicas":2`, queue)
 		line(0, `"replica","queue":%s,"node":"mirror-2","synced":false,"backlog":7`, queue)
 	}
 	if p.phantom {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/stoat-harness/stoat/harness/budget"
 	"github.com/stoat-harness/stoat/harness/check"
 )
 
@@ -13,6 +14,7 @@ import (
 type recording struct {
 	result   *check.Result
 	timeline *timeline
+	costs    budget.Costs
 }
 
 func readRecording(dir string, s *Scenario) (*recording, error) {
@@ -28,7 +30,8 @@ func readRecording(dir string, s *Scenario) (*recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &recording{result, timeline}, nil
+	costs, err := budget.Measure(path, true)
+	return &recording{result, timeline, costs}, err
 }
 
 // historyIn refuses a path that leaves the result folder, since a summary may come from anywhere.

@@ -15,6 +15,7 @@ import (
 	markdownhtml "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
 
+	"github.com/stoat-harness/stoat/harness/budget"
 	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/report"
 )
@@ -146,6 +147,14 @@ func TestARetryHidesNoLatency(t *testing.T) {
 		{"t":512,"type":"confirm","client":"p","chan":"2","id":"m","try":2}`+"\n")
 	_, _, text := published(t, dir, summary)
 	NewWithT(t).Expect(text).To(ContainSubstring("512µsp99"))
+}
+
+func TestAScenarioShowsItsBudgetsAndMishaps(t *testing.T) {
+	dir, summary := resultFolder(t, play{})
+	s := summary.Scenarios[0]
+	s.Repeat, s.OutOfMemory, s.Budgets = 2, []string{"rabbit"}, []budget.Outcome{{Kind: budget.Stall, Limit: "1s", Measured: "3s"}}
+	_, _, text := published(t, dir, summary)
+	NewWithT(t).Expect(text).To(MatchRegexp(`(?s)a run 2.*killed rabbit for lack of memory.*✗stall3s; at most 1s`))
 }
 
 func TestAFolderWithOnlyATableRenders(t *testing.T) {

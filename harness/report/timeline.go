@@ -21,10 +21,6 @@ type timeline struct {
 	width, end int64
 	// moments are the leader and replica events.
 	moments []*history.Event
-	// resync is the longest time from a heal until a replica was first seen in step, or 0.
-	resync int64
-	// behind has the replicas, by queue and node, that were last seen out of step.
-	behind map[[2]string]bool
 	// firstSeen is when each client first did something.
 	firstSeen map[string]int64
 }
@@ -39,8 +35,6 @@ type timelineReader struct {
 	*timeline
 	seed     maphash.Seed
 	inFlight map[uint64]int64 // when each was first published, by a hash of its id: a retry must hide no delay
-	healedAt int64
-	caughtUp map[[2]string]bool // by queue and node, since the last heal
 }
 
 func readTimeline(path string) (*timeline, error) {
@@ -50,7 +44,7 @@ func readTimeline(path string) (*timeline, error) {
 	}
 	defer file.Close()
 	r := timelineReader{
-		timeline: &timeline{width: 1000, behind: map[[2]string]bool{}, firstSeen: map[string]int64{}},
+		timeline: &timeline{width: 1000, firstSeen: map[string]int64{}},
 		seed:     maphash.MakeSeed(), inFlight: map[uint64]int64{},
 	}
 	return r.timeline, history.Scan(file, func(lines []history.Line) error {
@@ -85,34 +79,16 @@ func (r *timelineReader) observe(line *history.Line) {
 		r.see(line)
 	case history.Deliver:
 		bin.deliveries++
-	case history.Heal:
-		r.healedAt, r.caughtUp = line.T, map[[2]string]bool{}
 	case history.Leader, history.Replica:
-		r.moment(line.Harness)
+		if len(r.moments) < maxMoments {
+			r.moments = append(r.moments, line.Harness)
+		}
 	}
 }
 
 func (r *timelineReader) see(line *history.Line) {
 	if _, seen := r.firstSeen[line.Client]; !seen && len(r.firstSeen) < maxClients {
 		r.firstSeen[strings.Clone(line.Client)] = line.T
-	}
-}
-
-func (r *timelineReader) moment(event *history.Event) {
-	if len(r.moments) < maxMoments {
-		r.moments = append(r.moments, event)
-	}
-	if event.Type != history.Replica {
-		return
-	}
-	replica := [2]string{event.Queue, event.Node}
-	if !inStep(event) {
-		r.behind[replica] = true
-		return
-	}
-	delete(r.behind, replica)
-	if r.caughtUp != nil && !r.caughtUp[replica] {
-		r.caughtUp[replica], r.resync = true, max(r.resync, event.T-r.healedAt)
 	}
 }
 
@@ -135,14 +111,6 @@ func (t *timeline) binAt(at int64) *bin {
 }
 
 func (t *timeline) used() []bin { return t.bins[:t.end/t.width+1] }
-
-func (t *timeline) total() *bin {
-	sum := new(bin)
-	for i := range t.used() {
-		sum.merge(&t.bins[i])
-	}
-	return sum
-}
 
 func (b *bin) merge(other *bin) {
 	b.confirms, b.deliveries = b.confirms+other.confirms, b.deliveries+other.deliveries
