@@ -76,6 +76,9 @@ func nothingToMeasure(limit budget.Limit) error {
 func unmeasuredBudget(limits []budget.Limit, scenarios []*report.Scenario) error {
 	measured := map[budget.Kind]bool{}
 	for _, scenario := range scenarios {
+		if !scenario.Passed {
+			return nil // the run does not hold in any case, and this may be the scenario that had something
+		}
 		for _, outcome := range scenario.Budgets {
 			measured[outcome.Kind] = measured[outcome.Kind] || scenario.Expected == check.Held
 		}

@@ -51,7 +51,7 @@ func TestWhichBrokersASetUpAppliesTo(t *testing.T) {
 func TestARunsBudgetMustBindAScenarioThatIsNoControl(t *testing.T) {
 	g, limits := NewWithT(t), []budget.Limit{{Kind: budget.Stall, Most: 1}}
 	measured := []budget.Outcome{{Kind: budget.Stall}}
-	scenarios := []*report.Scenario{{Expected: check.Held}, {Expected: check.Violated, Budgets: measured}}
+	scenarios := []*report.Scenario{{Expected: check.Held, Passed: true}, {Expected: check.Violated, Passed: true, Budgets: measured}}
 	g.Expect(unmeasuredBudget(limits, scenarios)).To(MatchError(ContainSubstring("nothing to measure")))
-	g.Expect(unmeasuredBudget(limits, append(scenarios, &report.Scenario{Expected: check.Held, Budgets: measured}))).To(Succeed())
+	g.Expect(unmeasuredBudget(limits, append(scenarios, &report.Scenario{Expected: check.Held, Passed: true, Budgets: measured}))).To(Succeed())
 }

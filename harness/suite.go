@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"os/signal"
@@ -84,7 +85,8 @@ func (s *suite) account(work func() error) error {
 	if earlier, err := report.Load(s.Out); err == nil {
 		s.progress.Recall(earlier)
 	}
-	for _, stale := range []string{report.PageFile, report.MarkdownFile} {
+	earlierParts, _ := fs.Glob(os.DirFS(s.Out), "part-[0-9]*/summary.json")
+	for _, stale := range append(earlierParts, report.PageFile, report.MarkdownFile) {
 		_ = os.Remove(filepath.Join(s.Out, stale)) // a folder that refuses this also refuses the summary
 	}
 	if err = s.save(); err == nil {

@@ -103,8 +103,11 @@ func Open(ctx context.Context, kept *cluster.Kept) (status Status, err error) {
 	if err := host.Start(); err != nil {
 		return status, err
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- host.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		_ = host.Wait() // its log says why
+		close(ended)
+	}()
 	err = await.Until(ctx, 2*time.Minute, "the sample clients", func(ctx context.Context) (err error) {
 		select {
 		case <-ended:
