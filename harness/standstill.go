@@ -1,0 +1,39 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// standstillLimit is how long a queue may hold messages while its free consumers get none.
+const standstillLimit = 5 * time.Second
+
+// standstill returns a probe that is true once the broker has stopped serving consumers although it
+// has messages for them. It notes the finding. Ending the subscriptions then gives those messages
+// back, so that the drain can still tell whether any was lost.
+func (r *Run) standstill(queues []*Queue) func(context.Context) bool {
+	last, since := -1, time.Now()
+	return func(ctx context.Context) bool {
+		all := 0
+		for _, q := range queues {
+			_, deliveries := r.tally.seen(q.name)
+			all += deliveries
+		}
+		if all != last {
+			last, since = all, time.Now()
+		}
+		if time.Since(since) < standstillLimit {
+			return false
+		}
+		state := r.cluster.Queues(ctx, r.vhost)
+		for _, q := range queues {
+			if _, view, err := state.Leader(q.name); err == nil && view.Messages > 0 && q.kind != Stream && !q.emptiesItself() {
+				r.folder.keepQueueState("at a standstill", state)
+				r.Note(fmt.Sprintf("%s kept %d messages and delivered none for %s, so its consumers had to subscribe again", q.name, view.Messages, standstillLimit))
+				return true
+			}
+		}
+		return false
+	}
+}
