@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [broker, docker]
+  build-tags: [broker, browser, docker]
 linters:
   default: standard
   enable: [bodyclose, errorlint, ginkgolinter, misspell, nilerr, revive, unconvert, unparam]
@@ -11,6 +11,8 @@ linters:
     revive:
       enable-default-rules: true
       rules:
+        - name: context-as-argument # a method expression puts the receiver first
+          disabled: true
         - name: dot-imports
           disabled: true
     staticcheck:

@@ -119,20 +119,14 @@ func (r *Run) readersOf(queues []*Queue) (consumers []*Client) {
 	return consumers
 }
 
-// awaitEmpty waits until the queues are empty, or are known never to be.
+// awaitEmpty waits until the queues are empty, or are known never to be while these subscriptions last.
 func (r *Run) awaitEmpty(queues []*Queue, endless func() bool) {
 	ginkgo.GinkgoHelper()
-	delivered := func() (all int) {
-		for _, q := range queues {
-			_, deliveries := r.tally.seen(q.name)
-			all += deliveries
-		}
-		return all
-	}
+	delivered, standsStill := func() int { return r.deliveries(queues) }, r.standstill(queues)
 	// Asking the nodes costs CPU that the consumers could use, so it waits until deliveries pause.
 	last := -1
 	r.awaitWithin(actionLimit/2, "the queues to drain", func(ctx context.Context) error {
-		if endless() {
+		if endless() || standsStill(ctx) {
 			return nil
 		}
 		before := last

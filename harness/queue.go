@@ -32,7 +32,7 @@ const (
 )
 
 // settleTime is how old a queue must be before a fault may meet it. A quorum queue that is killed
-// younger can come back empty, because its name is not yet on disk: see docs/findings.md.
+// younger can come back empty, because its name is not yet on disk: see docs/faults.md.
 const settleTime = 2 * time.Second
 
 // Queue is a queue in the scenario's virtual host.

@@ -15,12 +15,7 @@ const standstillLimit = 5 * time.Second
 func (r *Run) standstill(queues []*Queue) func(context.Context) bool {
 	last, since := -1, time.Now()
 	return func(ctx context.Context) bool {
-		all := 0
-		for _, q := range queues {
-			_, deliveries := r.tally.seen(q.name)
-			all += deliveries
-		}
-		if all != last {
+		if all := r.deliveries(queues); all != last {
 			last, since = all, time.Now()
 		}
 		if time.Since(since) < standstillLimit {
@@ -36,4 +31,12 @@ func (r *Run) standstill(queues []*Queue) func(context.Context) bool {
 		}
 		return false
 	}
+}
+
+func (r *Run) deliveries(queues []*Queue) (all int) {
+	for _, q := range queues {
+		_, deliveries := r.tally.seen(q.name)
+		all += deliveries
+	}
+	return all
 }

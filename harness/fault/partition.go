@@ -10,10 +10,15 @@ import (
 	"github.com/stoat-harness/stoat/harness/cluster"
 )
 
-// rejoinIfSplit does what an operator must under `ignore`: Mnesia stays split until one side restarts.
-const rejoinIfSplit = `% restart RabbitMQ if a partition is being ignored
-case {application:get_env(rabbit, cluster_partition_handling, ignore), rabbit_node_monitor:partitions()} of
-    {ignore, [_ | _]} -> ok = rabbit:stop(), ok = rabbit:start();
+const ownView = `% whom the node sees, and whether it has yet to act on that
+Pauses = application:get_env(rabbit, cluster_partition_handling) =:= {ok, pause_minority} andalso not rabbit_khepri:is_enabled(),
+#{sees => nodes(), pausesAlone => Pauses, stopped => not lists:keymember(rabbit, 1, application:which_applications(2000))}`
+
+// rejoinIfSplit does what an operator must unless the broker heals itself: Mnesia stays split until one side restarts.
+const rejoinIfSplit = `% restart RabbitMQ if a partition lasts
+Automatic = application:get_env(rabbit, cluster_partition_handling) =:= {ok, autoheal},
+case not Automatic andalso rabbit:is_running() andalso rabbit_node_monitor:partitions() of
+    [_ | _] -> ok = rabbit:stop(), ok = rabbit:start();
     _ -> ok
 end`
 
@@ -25,7 +30,7 @@ type partition struct {
 }
 
 func (p partition) Evidence(ctx context.Context, stage *Stage) (string, error) {
-	views, err := p.views(ctx, false)
+	views, err := fromEach(ctx, p.links.nodes(), p.noticed)
 	if err != nil {
 		return "", err
 	}
@@ -33,20 +38,25 @@ func (p partition) Evidence(ctx context.Context, stage *Stage) (string, error) {
 	return dropped + "; " + views, err
 }
 
-// views asks each node whether it is connected to the peers that it should be deaf to.
-func (p partition) views(ctx context.Context, connected bool) (string, error) {
-	return fromEach(ctx, p.links.nodes(), func(node *cluster.Node, ctx context.Context) (string, error) {
-		var sees []string
-		if err := node.Eval(ctx, &sees, `nodes()`); err != nil {
-			return "", err
-		}
-		for _, peer := range p.links[node] {
-			if slices.Contains(sees, peer.ErlangName()) != connected {
-				return "", fmt.Errorf("%s sees %v", node, sees)
-			}
-		}
-		return fmt.Sprint("sees ", sees), nil
-	})
+// noticed succeeds once a node has given up on the peers that it cannot hear. Under pause_minority
+// one that is alone must also have paused: healed sooner, it never does, and Mnesia stays split.
+func (p partition) noticed(node *cluster.Node, ctx context.Context) (string, error) {
+	var view struct {
+		Sees                 []string
+		PausesAlone, Stopped bool
+	}
+	if err := node.Eval(ctx, &view, ownView); err != nil {
+		return "", err
+	}
+	seen := fmt.Sprint("sees ", view.Sees)
+	if view.Stopped {
+		seen += " and has paused"
+	}
+	hears := slices.ContainsFunc(p.links[node], func(peer *cluster.Node) bool { return slices.Contains(view.Sees, peer.ErlangName()) })
+	if hears || view.PausesAlone && len(view.Sees) == 0 && !view.Stopped {
+		return "", fmt.Errorf("%s still runs, and %s", node, seen)
+	}
+	return seen, nil
 }
 
 func (p partition) Heal(ctx context.Context, stage *Stage) error {
@@ -56,13 +66,21 @@ func (p partition) Heal(ctx context.Context, stage *Stage) error {
 	if len(stage.Cluster.Up()) < len(stage.Cluster.Nodes) {
 		return nil // another fault keeps the nodes from meeting
 	}
-	err := await.Until(ctx, 2*time.Minute, "the nodes to meet again", func(ctx context.Context) error {
-		_, err := p.views(ctx, true)
-		return err
+	return await.Until(ctx, 2*time.Minute, "the nodes to meet again", func(ctx context.Context) error {
+		for _, loser := range p.losers {
+			if err := loser.Eval(ctx, nil, rejoinIfSplit); err != nil {
+				return err
+			}
+		}
+		return cluster.Each(ctx, p.links.nodes(), p.reunited)
 	})
-	for _, loser := range p.losers {
-		if err == nil {
-			err = loser.Eval(ctx, nil, rejoinIfSplit)
+}
+
+func (p partition) reunited(node *cluster.Node, ctx context.Context) error {
+	view, err := node.View(ctx)
+	for _, peer := range p.links[node] {
+		if err == nil && (!slices.Contains(view.Running, peer.ErlangName()) || slices.Contains(view.Partitioned, peer.ErlangName())) {
+			err = fmt.Errorf("%s sees %v running, and is partitioned from %v", node, view.Running, view.Partitioned)
 		}
 	}
 	return err
