@@ -13,13 +13,10 @@ var _ = Describe("RPC", Label("patterns", "rpc"), func() {
 		run := Start(ctx, OneNode)
 		requests := run.Queue("rpc_queue", Classic)
 		run.Consumer(Python, requests, Replying)
-		run.Consumer(Go, requests, Replying)
 		run.Caller(Go, requests, run.Queue("replies.go", Classic))
 		run.Caller(Node, requests, run.Queue("replies.node", Classic))
 
-		run.AwaitConfirms(2000)
-		crashAndRecover(run)
-		run.AwaitConfirms(1000)
+		crashWithCallsOpen(run, requests)
 
 		Expect(run.Finish()).To(Uphold(check.NoLoss, check.NoPhantom, check.Expectations))
 	})
@@ -28,14 +25,11 @@ var _ = Describe("RPC", Label("patterns", "rpc"), func() {
 		run := Start(ctx, OneNode)
 		requests := run.Queue("rpc_queue", Classic)
 		run.Consumer(Node, requests, Replying)
-		run.Consumer(Go, requests, Replying)
 		run.DirectCaller(Go, requests)
 		run.DirectCaller(Node, requests)
 		run.DirectCaller(Python, requests)
 
-		run.AwaitConfirms(2000)
-		crashAndRecover(run)
-		run.AwaitConfirms(1000)
+		crashWithCallsOpen(run, requests)
 
 		Expect(run.Finish()).To(Uphold(check.NoLoss, check.NoPhantom, check.Expectations))
 	})
@@ -53,3 +47,12 @@ var _ = Describe("control:", Label("patterns", "control", "rpc", "classic"), fun
 		Expect(run.Finish()).To(Violate(check.NoPhantom))
 	})
 })
+
+// crashWithCallsOpen adds a server that sits on its requests, so that the crash meets calls that await a reply.
+func crashWithCallsOpen(run *Run, requests *Queue) {
+	GinkgoHelper()
+	run.AwaitConfirms(2000)
+	run.Consumer(Go, requests, Replying, Holding).AwaitHolding(50)
+	crashAndRecover(run)
+	run.AwaitConfirms(1000)
+}
