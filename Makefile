@@ -7,7 +7,7 @@ export LABELS OUT
 
 # `stoat run` does the set-up itself, so that a failure there is written to the summary too.
 test-cluster:
-	@rm -f "$$OUT/summary.json" "$$OUT/junit.xml"
+	@rm -f "$$OUT/summary.json" "$$OUT/junit.xml" "$$OUT/summary.md" "$$OUT/report.html"
 	@$(MAKE) --no-print-directory build
 	bin/stoat run --labels "$$LABELS" --out "$$OUT"
 

@@ -17,11 +17,18 @@ func (r *Run) ExpectNoEvidence(faults ...fault.Fault) {
 	for _, moment := range []string{"at first", "after more traffic"} {
 		for _, f := range faults {
 			r.act("probing "+f.Kind, func(ctx context.Context) error {
-				evidence, err := f.Evidence(ctx, stage)
-				r.Expect(fmt.Sprintf("%s %s has no evidence %s", f.Kind, f.Target, moment), err != nil, fmt.Sprint(evidence, err))
+				err := f.ProveAbsent(ctx, stage)
+				r.Expect(fmt.Sprintf("%s %s has no evidence %s", f.Kind, f.Target, moment), err == nil, err)
 				return nil
 			})
 		}
 		r.AwaitConfirms(3000)
 	}
+}
+
+// ExpectUnsettled expects a client that has been killed or frozen to have had messages at stake.
+func (c *Client) ExpectUnsettled() {
+	name := c.Process().Name()
+	unsettled := c.run.tally.unsettled(name)
+	c.run.Expect(name+" has messages unsettled", unsettled > 0, unsettled)
 }

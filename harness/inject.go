@@ -10,6 +10,7 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stoat-harness/stoat/harness/await"
 	"github.com/stoat-harness/stoat/harness/client"
 	"github.com/stoat-harness/stoat/harness/fault"
 	"github.com/stoat-harness/stoat/harness/history"
@@ -35,14 +36,7 @@ func (r *Run) Inject(f fault.Fault) *Injected {
 	ginkgo.GinkgoHelper()
 	injected := &Injected{fault: f, stage: r.newStage()}
 	r.tally.setReserving(true)
-	r.do("looking for evidence before "+injected.String(), func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, waitLimit)
-		defer cancel()
-		if evidence, err := f.Evidence(ctx, injected.stage); err == nil {
-			return fmt.Errorf("%s would prove nothing, since its evidence is there without it: %s", injected, evidence)
-		}
-		return nil
-	})
+	r.do("looking for evidence before "+injected.String(), func(ctx context.Context) error { return f.ProveAbsent(ctx, injected.stage) })
 	r.awaitSettled()
 	r.awaitSomethingToLose()
 
@@ -51,9 +45,13 @@ func (r *Run) Inject(f fault.Fault) *Injected {
 	r.background.Go(func() { r.reserveForRejoins(injected) })
 	r.history.Record(history.Event{Type: history.Fault, Fault: injected.stage.ID, Kind: f.Kind, Target: f.Target})
 	r.act("injecting "+injected.String(), func(ctx context.Context) error { return f.Inject(ctx, injected.stage) })
-	r.tally.hurry(briskReserve) // a cap or a lossy link bites only under traffic
 	var evidence string
+	loose := time.Now()
 	r.Await("evidence of "+injected.String(), func(ctx context.Context) (err error) {
+		// A cap or a lossy link bites only under full traffic. It comes in bursts, since other faults take long to show.
+		if time.Since(loose)%(10*time.Second) < 2*time.Second {
+			r.tally.hurry(briskReserve)
+		}
 		evidence, err = f.Evidence(ctx, injected.stage)
 		return err
 	})
@@ -172,6 +170,7 @@ func (r *Run) activeFaults() []*Injected {
 func (r *Run) newStage() *fault.Stage {
 	return &fault.Stage{
 		ID: fmt.Sprint("f", len(r.faults)+1), Cluster: r.cluster, VHost: r.vhost, Tap: r.tap, Unsettled: r.tally.unsettled,
+		Note: r.Note, AwaitConfirms: r.moreConfirms,
 		Clients: func() (processes []*client.Process) {
 			for _, c := range r.liveClients("") {
 				processes = append(processes, c.Process())
@@ -179,4 +178,14 @@ func (r *Run) newStage() *fault.Stage {
 			return processes
 		},
 	}
+}
+
+func (r *Run) moreConfirms(ctx context.Context) error {
+	target := r.tally.hurry(briskReserve)
+	return await.Until(ctx, waitLimit, "more confirms", func(context.Context) error {
+		if left := target - r.tally.confirmCount(); left > 0 && len(r.streamingPublishers()) > 0 {
+			return fmt.Errorf("%d to go", left)
+		}
+		return nil
+	})
 }

@@ -38,6 +38,13 @@ func (q *Queue) ExpectLeader(node *cluster.Node) {
 	q.run.Expect(fmt.Sprintf("%s leads %s", node, q.name), leader == node, leader)
 }
 
+// ExpectBacklog expects the leader to hold at least so many messages.
+func (q *Queue) ExpectBacklog(least int) {
+	ginkgo.GinkgoHelper()
+	_, view := q.awaitLeader()
+	q.run.Expect(fmt.Sprintf("%s holds %d messages or more", q.name, least), view.Messages >= least, view.Messages)
+}
+
 // AwaitNewLeader waits until another node has taken over.
 func (q *Queue) AwaitNewLeader(old *cluster.Node) {
 	ginkgo.GinkgoHelper()

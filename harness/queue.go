@@ -52,6 +52,8 @@ type Queue struct {
 	leader   *cluster.Node
 	loaded   bool
 	complete bool
+	// strandingExcuse is why a standstill is noted and not held against the scenario.
+	strandingExcuse string
 	// What the queue had seen when the last fault was healed.
 	confirmsAtHeal, deliveriesAtHeal int
 }

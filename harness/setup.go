@@ -33,10 +33,11 @@ func TwoBrokers(s *setup) { s.Nodes, s.Separate = 2, true }
 // OwnDisks gives each node a file system that disk faults may break. Label such a scenario `privileged`.
 func OwnDisks(s *setup) { s.OwnDisks = true }
 
-// ShortTicks makes nodes give up on a silent peer after about 5 seconds.
+// ShortTicks makes nodes give up on a silent peer after about 5 seconds, and on a new connection to it after 2.
 func ShortTicks(s *setup) {
 	Conf("net_ticktime = 5")(s)
-	s.notes = append(s.notes, "net_ticktime is shortened from 60 s to 5 s")
+	s.ErlangFlags = "-kernel net_setuptime 2"
+	s.notes = append(s.notes, "net_ticktime is shortened from 60 s to 5 s, and net_setuptime from 7 s to 2 s")
 }
 
 // ShortHeartbeats makes clients and brokers give up on a silent connection within seconds.

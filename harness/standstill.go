@@ -7,10 +7,14 @@ import (
 )
 
 // standstillLimit is how long a queue may hold messages while its free consumers get none.
-const standstillLimit = 5 * time.Second
+const standstillLimit = 10 * time.Second
+
+// MayStrandConsumers opts out of the expectation that the queue's consumers get going again by
+// themselves. If they do not, the result says so, with the reason.
+func (q *Queue) MayStrandConsumers(reason string) { q.strandingExcuse = reason }
 
 // standstill returns a probe that is true once the broker has stopped serving consumers although it
-// has messages for them. It notes the finding. Ending the subscriptions then gives those messages
+// has messages for them. That breaks an expectation. Ending the subscriptions then gives those messages
 // back, so that the drain can still tell whether any was lost.
 func (r *Run) standstill(queues []*Queue) func(context.Context) bool {
 	last, since := -1, time.Now()
@@ -25,7 +29,12 @@ func (r *Run) standstill(queues []*Queue) func(context.Context) bool {
 		for _, q := range queues {
 			if _, view, err := state.Leader(q.name); err == nil && view.Messages > 0 && q.kind != Stream && !q.emptiesItself() {
 				r.folder.keepQueueState("at a standstill", state)
-				r.Note(fmt.Sprintf("%s kept %d messages and delivered none for %s, so its consumers had to subscribe again", q.name, view.Messages, standstillLimit))
+				saw := fmt.Sprintf("%s kept %d messages and delivered none for %s, so its consumers had to subscribe again", q.name, view.Messages, standstillLimit)
+				if q.strandingExcuse != "" {
+					r.Note(saw + "; this is allowed because " + q.strandingExcuse)
+				} else {
+					r.Expect("the consumers of "+q.name+" get its messages without help", false, saw)
+				}
 				return true
 			}
 		}

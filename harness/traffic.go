@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/onsi/ginkgo/v2"
@@ -72,7 +73,7 @@ func (r *Run) ReadBacklog(language client.Language, queue *Queue, wishes ...Work
 	size := unread()
 	r.tally.hurry(fullSpeedReserve)
 	r.Consumer(language, queue, wishes...)
-	r.awaitProgress("the backlog of "+queue.name+" to be read", unread)
+	r.awaitFinished(queue, unread)
 	r.step(fmt.Sprintf("read the backlog of %s messages", humanize.Comma(int64(size))))
 	subscriptions := r.tally.subscriptionsTo(queue.name)
 	r.Expect("the backlog of "+queue.name+" is read on one subscription", subscriptions == 1, fmt.Sprint(subscriptions, " subscriptions"))
@@ -82,7 +83,7 @@ func (r *Run) ReadBacklog(language client.Language, queue *Queue, wishes ...Work
 func (r *Run) AwaitDelivered(queue *Queue) {
 	ginkgo.GinkgoHelper()
 	r.tally.hurry(fullSpeedReserve)
-	r.awaitProgress("the backlog of "+queue.name+" to be finished", r.tally.watchBacklog(queue.name))
+	r.awaitFinished(queue, r.tally.watchBacklog(queue.name))
 }
 
 // Stop ends the publishers' streams, once all that they sent is confirmed.
@@ -103,5 +104,25 @@ func (r *Run) awaitProgress(what string, left func() int) {
 			}
 			return nil
 		})
+	}
+}
+
+// awaitFinished waits for a backlog to be finished. If part of it never comes the scenario goes on,
+// so that the checks can name what was lost.
+func (r *Run) awaitFinished(queue *Queue, left func() int) {
+	ginkgo.GinkgoHelper()
+	const patience = 30 * time.Second
+	last, since := left(), time.Now()
+	r.awaitWithin(actionLimit, "the backlog of "+queue.name+" to be finished", func(context.Context) error {
+		if now := left(); now != last {
+			last, since = now, time.Now()
+		}
+		if last > 0 && time.Since(since) < patience {
+			return fmt.Errorf("%d to go", last)
+		}
+		return nil
+	})
+	if last > 0 {
+		r.Expect("the backlog of "+queue.name+" is finished", false, fmt.Sprintf("%d messages did not come within %s", last, patience))
 	}
 }

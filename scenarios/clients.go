@@ -1,6 +1,8 @@
 package scenarios
 
 import (
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -24,7 +26,16 @@ var _ = Describe("a client", Label("quorum", "clients"), func() {
 	It("that dies in the middle of publishing loses nothing that was confirmed", func(ctx SpecContext) {
 		run := Start(ctx, ThreeNodes)
 		traffic := run.Traffic(run.Queue("orders", Quorum), Publishers(Python, Node), Consumers(Go))
-		survive(run, fault.KillClient(traffic.Publishers[0]))
+		victim := traffic.Publishers[0]
+
+		run.AwaitConfirms(3000)
+		distance := run.Inject(fault.DelayClients(100*time.Millisecond, 0, victim)) // so that it always has messages in flight
+		crash := run.Inject(fault.KillClient(victim))
+		victim.ExpectUnsettled()
+		run.AwaitConfirms(3000)
+		run.Heal(crash, distance)
+		run.AwaitConfirms(3000)
+
 		Expect(run.Finish()).To(safeAndSynced())
 	})
 
@@ -35,6 +46,7 @@ var _ = Describe("a client", Label("quorum", "clients"), func() {
 
 		run.AwaitConfirms(3000)
 		freeze := run.Inject(fault.Freeze(traffic.Consumers[0]))
+		traffic.Consumers[0].ExpectUnsettled()
 		run.AwaitDelivered(orders)
 		run.Heal(freeze)
 		run.AwaitConfirms(3000)

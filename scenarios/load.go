@@ -31,8 +31,9 @@ var _ = Describe("a quorum queue under heavy load", Label("quorum", "load"), fun
 		run.Traffic(orders, Publishers(Go, Node), Consumers(Node), Work(20*time.Millisecond))
 
 		absence := run.Inject(fault.Kill(orders.Follower()))
-		run.AwaitConfirms(105_000) // the slow consumer takes some of them meanwhile
+		run.AwaitConfirms(115_000) // the slow consumer takes some of them meanwhile
 		run.Heal(absence)
+		orders.ExpectBacklog(100_000)
 		run.AwaitConfirms(3000)
 
 		Expect(run.Finish()).To(safeAndSynced())

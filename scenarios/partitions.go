@@ -1,6 +1,8 @@
 package scenarios
 
 import (
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -10,11 +12,20 @@ import (
 )
 
 var _ = Describe("a partitioned quorum queue", Label("quorum", "partitions"), func() {
-	partitions(Quorum, []QueueOption{Argument("x-delivery-limit", -1)}, ShortTicks)
+	partitions(Quorum, ShortTicks)
+
+	It("strands a consumer whose acknowledgements were lost, on 4.2", Label("control", "upstream"), func(ctx SpecContext) {
+		run := Start(ctx, ShortTicks, Version("4.2"))
+		orders := run.Queue("orders", Quorum)
+		run.Traffic(orders, Publishers(Go), Via(orders.Leader()))
+		run.Consumer(Node, orders, Work(20*time.Millisecond), Via(orders.Follower()))
+		survive(run, fault.CutOff(orders.Follower()))
+		Expect(run.Finish()).To(Violate(check.Expectations))
+	})
 })
 
 var _ = Describe("a mirrored queue under pause_minority", Label("mirrored", "partitions"), func() {
-	partitions(Mirrored, nil, Mirroring, ShortTicks, Conf("cluster_partition_handling = pause_minority"))
+	partitions(Mirrored, Mirroring, ShortTicks, Conf("cluster_partition_handling = pause_minority"))
 })
 
 var _ = Describe("a mirrored queue under autoheal", Label("mirrored", "partitions"), func() { splitBrains("autoheal") })
@@ -22,45 +33,56 @@ var _ = Describe("a mirrored queue under autoheal", Label("mirrored", "partition
 var _ = Describe("a mirrored queue under ignore", Label("mirrored", "partitions"), func() { splitBrains("ignore") })
 
 // partitions is for set-ups in which only a majority may confirm.
-func partitions(kind QueueType, options []QueueOption, wishes ...Setup) {
+func partitions(kind QueueType, wishes ...Setup) {
+	mayStrand := func(orders *Queue) *Queue {
+		if kind == Quorum {
+			orders.MayStrandConsumers("4.2 is known to strand a consumer that was cut off from a leader that stays: see docs/faults.md")
+		}
+		return orders
+	}
 	var gate Labels
 	if kind == Quorum {
 		gate = Label("gate")
 	}
 	It("loses nothing when its leader is cut off", gate, func(ctx SpecContext) {
 		run := Start(ctx, wishes...)
-		survive(run, fault.CutOff(ordersOnEveryNode(run, kind, options...).Leader()))
+		survive(run, fault.CutOff(ordersOnEveryNode(run, kind).Leader()))
 		Expect(run.Finish()).To(safeAndSynced())
 	})
 
 	It("loses nothing when a follower and its clients are in the minority", func(ctx SpecContext) {
 		run := Start(ctx, wishes...)
-		survive(run, fault.CutOff(ordersOnEveryNode(run, kind, options...).Follower()))
+		survive(run, fault.CutOff(ordersOnEveryNode(run, kind).Follower()))
 		Expect(run.Finish()).To(safeAndSynced())
 	})
 
 	It("loses nothing when all three nodes are apart", func(ctx SpecContext) {
 		run := Start(ctx, wishes...)
-		ordersOnEveryNode(run, kind, options...)
+		mayStrand(ordersOnEveryNode(run, kind))
 		outlast(run, fault.Apart(run.Nodes()...))
 		Expect(run.Finish()).To(safeAndSynced())
 	})
 
 	It("loses nothing when its leader hears but is not heard", func(ctx SpecContext) {
 		run := Start(ctx, wishes...)
-		survive(run, fault.OneWay(ordersOnEveryNode(run, kind, options...).Leader()))
+		survive(run, fault.OneWay(ordersOnEveryNode(run, kind).Leader()))
 		Expect(run.Finish()).To(safeAndSynced())
 	})
 
 	It("loses nothing when a follower is the only bridge", func(ctx SpecContext) {
 		run := Start(ctx, wishes...)
-		outlast(run, fault.Bridge(ordersOnEveryNode(run, kind, options...).Follower()))
+		bridge := fault.Bridge(mayStrand(ordersOnEveryNode(run, kind)).Follower())
+		if kind == Quorum {
+			survive(run, bridge)
+		} else {
+			outlast(run, bridge) // Mnesia turns a partial partition into a full one, so every node may pause
+		}
 		Expect(run.Finish()).To(safeAndSynced())
 	})
 
 	It("loses nothing when its leader's links flap", func(ctx SpecContext) {
 		run := Start(ctx, wishes...)
-		survive(run, fault.Flap(ordersOnEveryNode(run, kind, options...).Leader(), 3))
+		survive(run, fault.Flap(mayStrand(ordersOnEveryNode(run, kind)).Leader(), 3))
 		Expect(run.Finish()).To(safeAndSynced())
 	})
 }
@@ -69,13 +91,19 @@ func partitions(kind QueueType, options []QueueOption, wishes ...Setup) {
 func splitBrains(handling string) {
 	wishes := []Setup{Mirroring, ShortTicks, Conf("cluster_partition_handling = " + handling)}
 
-	It("loses nothing while nobody publishes in the minority", func(ctx SpecContext) {
+	DescribeTable("loses nothing while all clients are on the side that wins, and", func(ctx SpecContext, partition func(*Run, *Queue) fault.Fault) {
 		run := Start(ctx, wishes...)
 		orders := run.Queue("orders", Mirrored)
 		run.Traffic(orders, Publishers(Go, Node), Consumers(Python), Via(orders.Leader()))
-		survive(run, fault.CutOff(orders.Follower()))
+		survive(run, partition(run, orders))
 		Expect(run.Finish()).To(safeAndSynced())
-	})
+	},
+		Entry("a follower is cut off", func(_ *Run, orders *Queue) fault.Fault { return fault.CutOff(orders.Follower()) }),
+		Entry("all three nodes are apart", func(run *Run, _ *Queue) fault.Fault { return fault.Apart(run.Nodes()...) }),
+		Entry("a follower is not heard", func(_ *Run, orders *Queue) fault.Fault { return fault.OneWay(orders.Follower()) }),
+		Entry("the leader is the only bridge", func(_ *Run, orders *Queue) fault.Fault { return fault.Bridge(orders.Leader()) }),
+		Entry("a follower's links flap", func(_ *Run, orders *Queue) fault.Fault { return fault.Flap(orders.Follower(), 2) }),
+	)
 
 	It("control: a split brain under "+handling+" loses confirmed messages", Label("control"), func(ctx SpecContext) {
 		run := Start(ctx, wishes...)

@@ -38,9 +38,9 @@ func ordersUnderLoad(run *Run, kind QueueType, options ...QueueOption) (*Queue, 
 }
 
 // ordersOnEveryNode is ordersUnderLoad with a publisher on each node, so that every side of a fault has one.
-func ordersOnEveryNode(run *Run, kind QueueType, options ...QueueOption) *Queue {
+func ordersOnEveryNode(run *Run, kind QueueType) *Queue {
 	GinkgoHelper()
-	orders := run.Queue("orders", kind, options...)
+	orders := run.Queue("orders", kind)
 	run.Traffic(orders, Publishers(Go), Consumers(Node), Via(run.Node("rabbit")))
 	run.Traffic(orders, Publishers(Python), Via(run.Node("mirror-1")))
 	run.Traffic(orders, Publishers(Node), Consumers(Go), Via(run.Node("mirror-2")))

@@ -117,7 +117,7 @@ func (r *Runtimes) Start(ctx context.Context, launch Launch) (*Process, error) {
 		launch: launch, runtimes: r, command: command, done: make(chan struct{}),
 		output: &output{log: launch.Log},
 		// A connection for each request: one that is reused may be closed under a POST.
-		http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}},
+		http: &http.Client{Timeout: 2 * time.Minute, Transport: &http.Transport{DisableKeepAlives: true}},
 	}
 	ports, err := p.spawn()
 	if err != nil {

@@ -83,7 +83,7 @@ func (n *Node) createBroker(ctx context.Context) error {
 		ContainerRequest: testcontainers.ContainerRequest{
 			Name: n.containerName(), Image: n.image.Name, Labels: n.cluster.labels(), Files: n.files(),
 			// Idle schedulers spin by default, which starves the other nodes on a small machine.
-			Env: map[string]string{"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+sbwt none +sbwtdcpu none +sbwtdio none"},
+			Env: map[string]string{"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+sbwt none +sbwtdcpu none +sbwtdio none " + n.cluster.Spec.ErlangFlags},
 			HostConfigModifier: func(host *container.HostConfig) {
 				host.NetworkMode = container.NetworkMode("container:" + n.holder)
 				host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: n.containerName(), Target: dataDir}}

@@ -20,6 +20,8 @@ type Spec struct {
 	Separate bool
 	// Conf is added to rabbitmq.conf.
 	Conf string
+	// ErlangFlags are for settings that rabbitmq.conf has no key for.
+	ErlangFlags string
 	// Plugins are enabled beside management, separated by commas.
 	Plugins string
 	// OwnDisks gives each node a file system of its own, which disk faults may break. It needs SYS_ADMIN.

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -35,7 +36,9 @@ func (e *Engine) provideDaemon(ctx context.Context) error {
 	}
 	defer unlock()
 	// The command knows contexts, and another run may have started the engine meanwhile.
-	if exec.CommandContext(ctx, "docker", "info").Run() == nil {
+	bounded, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	if exec.CommandContext(bounded, "docker", "info").Run() == nil {
 		return nil
 	}
 	if err := apt.Provide(ctx, e.progress, "dockerd", "docker.io"); err != nil {
@@ -43,28 +46,52 @@ func (e *Engine) provideDaemon(ctx context.Context) error {
 	}
 	fmt.Fprintln(e.progress, "starting the Docker engine")
 	logPath := filepath.Join(e.cacheDir, "dockerd.log")
-	if err := startDaemon(logPath); err != nil {
-		return fmt.Errorf("starting the Docker engine (see %s): %w", logPath, err)
+	ended, err := startDaemon(logPath)
+	if err != nil {
+		return fmt.Errorf("starting the Docker engine: %w", err)
 	}
-	return await.Until(ctx, time.Minute, "the Docker engine to start (see "+logPath+")", ping)
+	return await.Until(ctx, 2*time.Minute, "the Docker engine to start (see "+logPath+")", func(ctx context.Context) error {
+		select {
+		case err := <-ended:
+			if err != nil && ping(ctx) != nil {
+				log, _ := os.ReadFile(logPath)
+				return await.Hopeless(fmt.Errorf("%w\n%s", err, lastLines(string(log))))
+			}
+		default:
+		}
+		return ping(ctx)
+	})
 }
 
-func startDaemon(logPath string) error {
+func startDaemon(logPath string) (ended chan error, err error) {
 	log, err := os.Create(logPath)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer log.Close()
-	daemon := exec.Command("dockerd")
-	if _, err := os.Stat("/run/systemd/system"); err == nil {
-		daemon = exec.Command("systemctl", "start", "docker")
+	daemon := exec.Command("systemctl", "start", "docker")
+	if _, err := os.Stat("/run/systemd/system"); err != nil {
+		daemon = exec.Command("dockerd")
+		removeStalePid("/run/docker.pid", "dockerd")
+		removeStalePid("/run/docker/containerd/containerd.pid", "containerd")
 	}
 	daemon.Dir, daemon.Stdout, daemon.Stderr = "/", log, log
 	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C must not reach it
 	if err := daemon.Start(); err != nil {
-		return err
+		return nil, err
 	}
-	return daemon.Process.Release()
+	ended = make(chan error, 1)
+	go func() { ended <- daemon.Wait() }()
+	return ended, nil
+}
+
+// removeStalePid clears up after an engine that was killed. dockerd takes any process with that id for a running engine.
+func removeStalePid(path, program string) {
+	pid, _ := os.ReadFile(path)
+	stat, _ := os.ReadFile("/proc/" + strings.TrimSpace(string(pid)) + "/stat")
+	if _, state, found := strings.Cut(string(stat), "("+program+") "); !found || strings.HasPrefix(state, "Z") {
+		_ = os.Remove(path) // most often there is none
+	}
 }
 
 // ping avoids testcontainers-go, which remembers a failed search for an engine for good.

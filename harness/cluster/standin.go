@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/moby/moby/client"
 
@@ -77,7 +78,10 @@ func (e *Engine) buildStandIn(ctx context.Context, name, version string) error {
 }
 
 func runOnHost(ctx context.Context, program string, arguments ...string) error {
-	if output, err := exec.CommandContext(ctx, program, arguments...).CombinedOutput(); err != nil {
+	process := exec.CommandContext(ctx, program, arguments...)
+	// Asked to stop, mmdebstrap removes its half-built system; killed, it cannot.
+	process.Cancel, process.WaitDelay = func() error { return process.Process.Signal(os.Interrupt) }, 30*time.Second
+	if output, err := process.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, lastLines(string(output)))
 	}
 	return nil

@@ -2,10 +2,10 @@ package fault
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stoat-harness/stoat/harness/cluster"
 )
@@ -26,9 +26,11 @@ func (a *alarm) Inject(ctx context.Context, stage *Stage) error {
 func (a *alarm) Evidence(ctx context.Context, stage *Stage) (string, error) {
 	var told []string
 	for _, process := range stage.Clients() {
-		health, err := process.Health(ctx)
+		bounded, cancel := context.WithTimeout(ctx, 2*time.Second)
+		health, err := process.Health(bounded)
+		cancel()
 		if err != nil {
-			return "", err
+			continue // another fault may have frozen it
 		}
 		if before, known := a.blocked[process.Name()]; !known {
 			a.blocked[process.Name()] = health.Blocked
@@ -37,14 +39,14 @@ func (a *alarm) Evidence(ctx context.Context, stage *Stage) (string, error) {
 		}
 	}
 	if len(told) == 0 {
-		return "", errors.New("no client has seen connection.blocked")
+		return "", Absent("no client has seen connection.blocked")
 	}
 	view, err := a.node.View(ctx)
 	if err != nil {
 		return "", err
 	}
 	if !slices.ContainsFunc(view.Alarms, func(alarm string) bool { return strings.Contains(alarm, a.resource) }) {
-		return "", fmt.Errorf("%s has the alarms %v", a.node, view.Alarms)
+		return "", Absent("%s has the alarms %v", a.node, view.Alarms)
 	}
 	return fmt.Sprintf("the %s alarm is on, and %s saw connection.blocked", a.resource, strings.Join(told, ", ")), nil
 }

@@ -2,7 +2,6 @@ package fault
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/stoat-harness/stoat/harness/tap"
 )
@@ -37,7 +36,7 @@ func (b *blackHole) Evidence(ctx context.Context, stage *Stage) (string, error) 
 		}
 	}
 	if len(unaware) > 0 {
-		return "", fmt.Errorf("%v have not connected anew", unaware)
+		return "", Absent("%v have not connected anew", unaware)
 	}
 	return b.clientLink.Evidence(ctx, stage)
 }

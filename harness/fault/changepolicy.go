@@ -36,7 +36,7 @@ func (c *changePolicy) Inject(ctx context.Context, stage *Stage) error {
 func (c *changePolicy) Evidence(ctx context.Context, stage *Stage) (string, error) {
 	_, err := fromEach(ctx, stage.Cluster.Up(), func(node *cluster.Node, ctx context.Context) (policy string, err error) {
 		if err = node.Eval(ctx, &policy, policyInForce, stage.VHost, c.queue); err == nil && policy != stage.ID {
-			err = fmt.Errorf("on %s the queue's policy is %q", node, policy)
+			err = Absent("on %s the queue's policy is %q", node, policy)
 		}
 		return policy, err
 	})

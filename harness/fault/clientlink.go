@@ -2,7 +2,6 @@ package fault
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -46,7 +45,7 @@ func (l *clientLink) Evidence(context.Context, *Stage) (string, error) {
 			return evidence, nil
 		}
 	}
-	return "", errors.New("the tap has touched no frame")
+	return "", Absent("the tap has touched no frame")
 }
 
 func (l *clientLink) Heal(context.Context, *Stage) error {

@@ -2,7 +2,6 @@ package fault
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/stoat-harness/stoat/harness/cluster"
 )
@@ -22,7 +21,7 @@ func (d drain) Evidence(ctx context.Context, _ *Stage) (string, error) {
 		return "", err
 	}
 	if !view.Maintenance || view.Connections > 0 || d.node.Greets(ctx) == nil {
-		return "", fmt.Errorf("%s has %d connections; in maintenance: %t", d.node, view.Connections, view.Maintenance)
+		return "", Absent("%s has %d connections; in maintenance: %t", d.node, view.Connections, view.Maintenance)
 	}
 	return "in maintenance, with no connections, and refusing new ones", nil
 }

@@ -22,8 +22,8 @@ type Fault struct {
 // Action is what a fault does.
 type Action interface {
 	Inject(context.Context, *Stage) error
-	// Evidence says what was measured, or returns an error that says what it saw instead. It is
-	// asked once before Inject, when it must find nothing and may take a baseline, and then until it finds some.
+	// Evidence says what was measured, or returns Absent with what it saw instead. It is asked before
+	// Inject, when it must find nothing and may take a baseline, and then until it finds some.
 	Evidence(context.Context, *Stage) (string, error)
 	// Heal also runs after an Inject that failed half way.
 	Heal(context.Context, *Stage) error
@@ -40,6 +40,16 @@ type Stage struct {
 	Clients func() []*client.Process
 	// Unsettled is how many of a client's messages await a confirm or an acknowledgement.
 	Unsettled func(client string) int
+	// Note, if set, tells the verdict's reader of a step that an operator had to take.
+	Note func(text string)
+	// AwaitConfirms, if set, waits until the publishers that keep queues under load have got further.
+	AwaitConfirms func(context.Context) error
+}
+
+func (s *Stage) note(text string) {
+	if s.Note != nil {
+		s.Note(text)
+	}
 }
 
 // Queue is a queue of the stage's virtual host.

@@ -2,7 +2,6 @@ package fault
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -25,6 +24,19 @@ func around(inside ...*cluster.Node) deafTo {
 			if !slices.Contains(inside, peer) {
 				links[node] = append(links[node], peer)
 				links[peer] = append(links[peer], node)
+			}
+		}
+	}
+	return links
+}
+
+// live leaves out the links of nodes that another fault has taken down, which can show nothing.
+func (d deafTo) live() deafTo {
+	links := deafTo{}
+	for node, peers := range d {
+		for _, peer := range peers {
+			if node.Up() && peer.Up() {
+				links[node] = append(links[node], peer)
 			}
 		}
 	}
@@ -60,9 +72,9 @@ var droppedPackets = regexp.MustCompile(`counter packets (\d+)`)
 // need not bite in the quiet direction of a link.
 func (f firewall) Evidence(ctx context.Context, stage *Stage) (string, error) {
 	var bitten atomic.Int32
-	nodes := f.links.nodes()
+	nodes := f.links.live().nodes()
 	evidence, err := fromEach(ctx, nodes, func(node *cluster.Node, ctx context.Context) (string, error) {
-		table, err := node.Shell(ctx, `nft list table inet "stoat_$1"`, stage.ID)
+		table, err := node.Shell(ctx, `nft list ruleset | sed -n "/^table inet stoat_$1 {/,/^}/p"`, stage.ID)
 		dropped := 0
 		for _, match := range droppedPackets.FindAllStringSubmatch(table, -1) {
 			count, _ := strconv.Atoi(match[1])
@@ -74,7 +86,7 @@ func (f firewall) Evidence(ctx context.Context, stage *Stage) (string, error) {
 		return fmt.Sprintf("dropped %d packets", dropped), err
 	})
 	if count := int(bitten.Load()); err == nil && (count == 0 || f.which == "" && count < len(nodes)) {
-		err = errors.New(evidence)
+		err = Absent("%s", evidence)
 	}
 	return evidence, err
 }

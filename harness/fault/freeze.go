@@ -24,8 +24,10 @@ func (f freeze) Evidence(ctx context.Context, stage *Stage) (string, error) {
 	const silence = 2 * time.Second
 	bounded, cancel := context.WithTimeout(ctx, silence)
 	defer cancel()
-	if _, err := f.process.Health(bounded); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
-		return "", errors.Join(fmt.Errorf("%s is not silent", f.process), err)
+	if _, err := f.process.Health(bounded); err == nil {
+		return "", Absent("%s answers", f.process)
+	} else if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+		return "", err
 	}
 	return fmt.Sprintf("alive but silent for %s, with %d messages unsettled", silence, stage.Unsettled(f.process.Name())), nil
 }

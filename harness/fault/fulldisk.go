@@ -42,17 +42,18 @@ func (f *fullDisk) Evidence(ctx context.Context, _ *Stage) (string, error) {
 		f.before = &failures
 	}
 	if failures == *f.before {
-		return "", fmt.Errorf("%s has logged no failed write", f.node)
+		return "", Absent("%s has logged no failed write", f.node)
 	}
 	free, err := f.node.OnDisk(ctx, `df --output=avail /mnt | tail -n 1`)
 	return fmt.Sprintf("%s KiB free, and the broker's log mentions a lack of space %d times", free, failures-*f.before), err
 }
 
 // Heal restarts the broker too: parts of it that gave up on a write do not come back by themselves.
-func (f *fullDisk) Heal(ctx context.Context, _ *Stage) error {
+func (f *fullDisk) Heal(ctx context.Context, stage *Stage) error {
 	if _, err := f.node.OnDisk(ctx, `rm -f /mnt/filler`); err != nil {
 		return err
 	}
+	stage.note(f.node.Name + " was restarted once its disk had room again")
 	if err := f.node.Kill(ctx); err != nil && f.node.Up() {
 		return err
 	}

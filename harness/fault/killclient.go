@@ -29,7 +29,7 @@ func (k *killClient) Evidence(_ context.Context, stage *Stage) (string, error) {
 	case <-k.process.Done():
 		return fmt.Sprintf("%s, with %d messages unsettled", k.ending, stage.Unsettled(k.process.Name())), nil
 	default:
-		return "", fmt.Errorf("%s runs", k.process)
+		return "", Absent("%s runs", k.process)
 	}
 }
 

@@ -47,7 +47,7 @@ func (k *killQueue) Evidence(ctx context.Context, stage *Stage) (string, error) 
 	if err := k.node.Eval(ctx, &alive, `is_process_alive(list_to_pid(binary_to_list(hd(Args))))`, k.pid); err != nil {
 		return "", err
 	} else if alive {
-		return "", fmt.Errorf("the process %s on %s lives", k.pid, k.node)
+		return "", Absent("the process %s on %s lives", k.pid, k.node)
 	}
 	return fmt.Sprintf("its leading process %s on %s is dead", k.pid, k.node), nil
 }

@@ -30,10 +30,10 @@ func (o *outage) Evidence(ctx context.Context, _ *Stage) (string, error) {
 	return fromEach(ctx, o.nodes, func(node *cluster.Node, _ context.Context) (string, error) {
 		exits := node.Exits()[o.before[node]:]
 		if len(exits) == 0 {
-			return "", fmt.Errorf("%s has not exited", node)
+			return "", Absent("%s has not exited", node)
 		}
 		if exits[0].Code != o.exitCode {
-			return "", fmt.Errorf("%s exited with %d, not %d", node, exits[0].Code, o.exitCode)
+			return "", Absent("%s exited with %d, not %d", node, exits[0].Code, o.exitCode)
 		}
 		return fmt.Sprint("exited with ", exits[0].Code), nil
 	})

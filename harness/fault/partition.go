@@ -18,8 +18,8 @@ Pauses = application:get_env(rabbit, cluster_partition_handling) =:= {ok, pause_
 const rejoinIfSplit = `% restart RabbitMQ if a partition lasts
 Automatic = application:get_env(rabbit, cluster_partition_handling) =:= {ok, autoheal},
 case not Automatic andalso rabbit:is_running() andalso rabbit_node_monitor:partitions() of
-    [_ | _] -> ok = rabbit:stop(), ok = rabbit:start();
-    _ -> ok
+    [_ | _] -> ok = rabbit:stop(), ok = rabbit:start(), true;
+    _ -> false
 end`
 
 // partition drops everything on some links, until the nodes themselves have noticed.
@@ -30,7 +30,7 @@ type partition struct {
 }
 
 func (p partition) Evidence(ctx context.Context, stage *Stage) (string, error) {
-	views, err := fromEach(ctx, p.links.nodes(), p.noticed)
+	views, err := fromEach(ctx, p.links.live().nodes(), p.noticed)
 	if err != nil {
 		return "", err
 	}
@@ -54,7 +54,7 @@ func (p partition) noticed(node *cluster.Node, ctx context.Context) (string, err
 	}
 	hears := slices.ContainsFunc(p.links[node], func(peer *cluster.Node) bool { return slices.Contains(view.Sees, peer.ErlangName()) })
 	if hears || view.PausesAlone && len(view.Sees) == 0 && !view.Stopped {
-		return "", fmt.Errorf("%s still runs, and %s", node, seen)
+		return "", Absent("%s still runs, and %s", node, seen)
 	}
 	return seen, nil
 }
@@ -68,8 +68,12 @@ func (p partition) Heal(ctx context.Context, stage *Stage) error {
 	}
 	return await.Until(ctx, 2*time.Minute, "the nodes to meet again", func(ctx context.Context) error {
 		for _, loser := range p.losers {
-			if err := loser.Eval(ctx, nil, rejoinIfSplit); err != nil {
+			var restarted bool
+			if err := loser.Eval(ctx, &restarted, rejoinIfSplit); err != nil {
 				return err
+			}
+			if restarted {
+				stage.note("the cluster stayed split, so RabbitMQ was restarted on " + loser.Name)
 			}
 		}
 		return cluster.Each(ctx, p.links.nodes(), p.reunited)

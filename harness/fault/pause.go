@@ -2,7 +2,6 @@ package fault
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/stoat-harness/stoat/harness/cluster"
 )
@@ -20,7 +19,7 @@ func (p pause) Evidence(ctx context.Context, _ *Stage) (string, error) {
 		return "", err
 	}
 	if !container.State.Paused || p.node.Greets(ctx) == nil {
-		return "", fmt.Errorf("%s is %s", p.node, container.State.Status)
+		return "", Absent("%s is %s", p.node, container.State.Status)
 	}
 	return "Docker shows it paused, and it leaves an AMQP greeting unanswered", nil
 }

@@ -47,7 +47,7 @@ func (p *powerCut) Evidence(ctx context.Context, stage *Stage) (string, error) {
 	disks, err := fromEach(ctx, p.nodes, func(node *cluster.Node, _ context.Context) (string, error) {
 		refusal, cut := p.refusals.Load(node)
 		if !cut {
-			return "", fmt.Errorf("the file system of %s was not stopped", node)
+			return "", Absent("the file system of %s was not stopped", node)
 		}
 		return fmt.Sprintf("had its file system stopped unflushed (%s)", refusal), nil
 	})

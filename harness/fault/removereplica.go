@@ -38,7 +38,7 @@ func (r *removeReplica) Evidence(ctx context.Context, stage *Stage) (string, err
 	}
 	if slices.Contains(view.Members, r.node.ErlangName()) {
 		r.before = view.Members
-		return "", fmt.Errorf("the replicas are still on %v", view.Members)
+		return "", Absent("the replicas are still on %v", view.Members)
 	}
 	return fmt.Sprintf("the replicas were on %v and are on %v", r.before, view.Members), nil
 }

@@ -37,7 +37,7 @@ func (r *replace) Evidence(ctx context.Context, _ *Stage) (string, error) {
 	}
 	if slices.Contains(view.Members, r.node.ErlangName()) {
 		r.before = view.Members
-		return "", fmt.Errorf("the members are still %v", view.Members)
+		return "", Absent("the members are still %v", view.Members)
 	}
 	return fmt.Sprintf("the members were %v and are %v", r.before, view.Members), nil
 }

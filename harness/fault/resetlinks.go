@@ -44,7 +44,7 @@ func (r *resetLinks) Evidence(ctx context.Context, _ *Stage) (string, error) {
 		r.before = open
 	}
 	if len(r.before) == 0 || slices.ContainsFunc(r.before, func(socket string) bool { return slices.Contains(open, socket) }) {
-		return "", fmt.Errorf("%s has the connections %v", r.node, open)
+		return "", Absent("%s has the connections %v", r.node, open)
 	}
 	return fmt.Sprintf("all %d of its connections to its peers are gone", len(r.before)), nil
 }

@@ -31,7 +31,7 @@ func (s *starve) Evidence(ctx context.Context, _ *Stage) (string, error) {
 	}
 	throttled := (total - *s.before).Round(time.Millisecond)
 	if throttled < 500*time.Millisecond {
-		return "", fmt.Errorf("%s was kept waiting for only %s", s.node, throttled)
+		return "", Absent("%s was kept waiting for only %s", s.node, throttled)
 	}
 	return fmt.Sprintf("at %g of a core, the kernel kept it waiting for %s", s.share, throttled), nil
 }

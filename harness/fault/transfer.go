@@ -40,7 +40,7 @@ func (t *transfer) Evidence(ctx context.Context, stage *Stage) (string, error) {
 	}
 	if leader != t.to {
 		t.from = leader
-		return "", fmt.Errorf("%s leads", leader)
+		return "", Absent("%s leads", leader)
 	}
 	return fmt.Sprintf("the leader was %s and is %s", t.from, leader), nil
 }

@@ -15,7 +15,7 @@ const enableStableFlags = `% enable the stable feature flags
 ok = rabbit_feature_flags:enable(maps:keys(rabbit_feature_flags:list(all, stable)) -- [khepri_db])`
 
 // RollingUpgrade moves the nodes to another series or version one by one, each once all replicas
-// have caught up. It cannot be undone, so the cluster is not used again.
+// have caught up, and needs confirms to go on while each is away. It cannot be undone, so the cluster is not used again.
 func RollingUpgrade(version string) Fault {
 	return Fault{"rolling-upgrade", "to " + version, &upgrade{version: version}}
 }
@@ -48,6 +48,11 @@ func upgradeNode(ctx context.Context, stage *Stage, node *cluster.Node, image cl
 	if err := node.UseImage(ctx, image); err != nil {
 		return err
 	}
+	if stage.AwaitConfirms != nil {
+		if err := stage.AwaitConfirms(ctx); err != nil {
+			return fmt.Errorf("while %s was away: %w", node, err)
+		}
+	}
 	if err := node.Start(ctx); err != nil {
 		return err
 	}
@@ -61,7 +66,7 @@ func (u *upgrade) Evidence(ctx context.Context, stage *Stage) (string, error) {
 			return "", err
 		}
 		if view.Version == stage.Cluster.Version || !strings.HasPrefix(view.Version+".", u.version+".") {
-			return "", fmt.Errorf("%s runs %s", node, view.Version)
+			return "", Absent("%s runs %s", node, view.Version)
 		}
 		return "went from " + stage.Cluster.Version + " to " + view.Version, nil
 	})

@@ -2,7 +2,6 @@ package fault
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/stoat-harness/stoat/harness/cluster"
 )
@@ -30,7 +29,7 @@ func (w *wipe) Evidence(ctx context.Context, stage *Stage) (string, error) {
 	if wiped, err := w.nodes[0].Wiped(ctx); err != nil {
 		return "", err
 	} else if !wiped {
-		return "", fmt.Errorf("%s still has its volume", w.nodes[0])
+		return "", Absent("%s still has its volume", w.nodes[0])
 	}
 	return exit + ", and its volume is gone", nil
 }

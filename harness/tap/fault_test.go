@@ -86,7 +86,7 @@ func TestTheLowestThrottleBitesAndComposesWithDelay(t *testing.T) {
 	large := body(strings.Repeat("x", 40_000))
 	broker.send(large)
 	client.receives(large)
-	r.Expect(evidence(tight)()).To(MatchRegexp(`held back \d+ bytes, which passed at \d+ bytes a second under a cap of 100000`))
+	r.Expect(evidence(tight)()).To(MatchRegexp(`held back \d+ bytes for \S+ in all, to keep a cap of 100000 a second`))
 	r.Expect(evidence(loose)()).To(Equal("none"))
 	r.Expect(evidence(delay)()).To(HavePrefix("delayed 1 frames"))
 }

@@ -41,8 +41,8 @@ func (t *throttle) Evidence() (string, bool) {
 	if t.heldBytes == 0 {
 		return "", false
 	}
-	return fmt.Sprintf("held back %d bytes, which passed at %.0f bytes a second under a cap of %d",
-		t.heldBytes, float64(t.heldBytes)/t.heldFor.Seconds(), t.bytesPerSecond), true
+	return fmt.Sprintf("held back %d bytes for %s in all, to keep a cap of %d a second",
+		t.heldBytes, t.heldFor.Round(time.Microsecond), t.bytesPerSecond), true
 }
 
 // pacer keeps one direction of one link under a throttle.

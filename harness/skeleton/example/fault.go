@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -32,7 +31,7 @@ func (c closing) Evidence(ctx context.Context, _ *fault.Stage) (string, error) {
 	}
 	mentions := strings.Count(log, closingReason)
 	if mentions == 0 {
-		return "", errors.New("the broker has logged no closed connection")
+		return "", fault.Absent("the broker has logged no closed connection")
 	}
 	return fmt.Sprintf("the broker logged %q %d times", closingReason, mentions), nil
 }
