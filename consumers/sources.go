@@ -1,4 +1,4 @@
-// Package consumers embeds the Node and Python consumers, so that stoat runs without a checkout.
+// Package consumers embeds the Node, Python and Ruby consumers, so that stoat runs without a checkout.
 // They load the publishers' code from ../../publishers.
 package consumers
 
@@ -7,7 +7,7 @@ import (
 	"io/fs"
 )
 
-//go:embed node/*.js python/*.py
+//go:embed node/*.js python/*.py ruby/*.rb
 var sources embed.FS
 
 // Sources has a folder for each language.

@@ -1,4 +1,4 @@
-// Package publishers embeds the Node and Python publishers, so that stoat runs without a checkout.
+// Package publishers embeds the Node, Python and Ruby publishers, so that stoat runs without a checkout.
 package publishers
 
 import (
@@ -6,7 +6,7 @@ import (
 	"io/fs"
 )
 
-//go:embed node/*.js node/package.json node/package-lock.json python/*.py python/requirements.txt
+//go:embed node/*.js node/package.json node/package-lock.json python/*.py python/requirements.txt ruby/*.rb
 var sources embed.FS
 
 // Sources has a folder for each language.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -68,6 +69,14 @@ func (r *Runtimes) installPython(ctx context.Context, progress io.Writer) error 
 		return fmt.Errorf("the Python clients need pika and Flask: %w\n\nBefore that, %w", err, pipErr)
 	}
 	return probe()
+}
+
+// FindRuby says why the Ruby clients cannot run here, or returns nil.
+func FindRuby(ctx context.Context) error {
+	if _, err := run(ctx, "", "ruby", "-e", `require "bunny"`); err != nil {
+		return errors.New("ruby is missing or cannot load bunny; on Debian or Ubuntu run: sudo apt-get install ruby-bunny ruby-webrick")
+	}
+	return nil
 }
 
 // probe runs one of the probes and keeps what it found.

@@ -61,10 +61,11 @@ func (b Broker) Environment() []string {
 // Command is a client's program as a user would run it alone, in a process group of its own. None
 // of the clients' variables is inherited: add those that it needs to Env.
 func (r *Runtimes) Command(language Language, role Role) (*exec.Cmd, error) {
-	if role != Publisher && role != Consumer {
+	folder, known := map[Role]string{Publisher: "publishers", Consumer: "consumers", Adapter: "publishers"}[role]
+	if !known {
 		return nil, fmt.Errorf("a client is a publisher or a consumer, not %q", role)
 	}
-	source := filepath.Join(r.dir, string(role)+"s", language.name, string(role))
+	source := filepath.Join(r.dir, folder, language.name, string(role))
 	var command *exec.Cmd
 	switch language {
 	case Go:
@@ -79,12 +80,15 @@ func (r *Runtimes) Command(language Language, role Role) (*exec.Cmd, error) {
 		command = exec.Command("node", source+".js")
 	case Python:
 		command = exec.Command(r.installed.Python, "-E", source+".py")
+	case Ruby:
+		command = exec.Command("ruby", source+".rb")
 	default:
-		line := map[Role]string{Publisher: language.publisherCommand, Consumer: language.consumerCommand}[role]
+		line := map[Role]string{Publisher: language.publisherCommand, Consumer: language.consumerCommand, Adapter: language.adapterCommand}[role]
 		if strings.TrimSpace(line) == "" {
 			return nil, fmt.Errorf("the client %q has no %s command", language, role)
 		}
 		command = exec.Command("sh", "-c", line)
+		command.Env = []string{"STOAT_SOURCES=" + r.dir}
 	}
 	for _, variable := range os.Environ() {
 		switch name, _, _ := strings.Cut(variable, "="); name {

@@ -68,7 +68,7 @@ func (t *trial) awaitURL(l *loner) (url string) {
 // listenAlone starts a built-in client on its default port. Where another program has that port,
 // the client must say so, and is started again on a free one.
 func (t *trial) listenAlone(role client.Role) (*loner, string) {
-	if port, builtIn := map[client.Language]int{client.Go: 4000, client.Node: 3000, client.Python: 5000}[t.language]; builtIn {
+	if port, builtIn := map[client.Language]int{client.Go: 4000, client.Node: 3000, client.Python: 5000, client.Ruby: 7300}[t.language]; builtIn {
 		if role == client.Consumer {
 			port++
 		}

@@ -101,6 +101,11 @@ func run(ctx context.Context, s *suite, rules []rule) []Result {
 	return results
 }
 
+// Ready says why the suite could not work with this broker, or returns nil.
+func Ready(ctx context.Context, broker client.Broker) error {
+	return (&suite{broker: broker}).try(ctx, func(*trial) {})
+}
+
 func needsUnusedHost(t *trial) {
 	for _, queue := range []string{contract.PublishQueue, contract.TaskQueue} {
 		if _, err := t.inspect(queue); err == nil {

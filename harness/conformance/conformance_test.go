@@ -42,6 +42,18 @@ func TestBuiltInClientsConform(t *testing.T) {
 	}
 }
 
+func TestRubyConformsForPlainTraffic(t *testing.T) {
+	if err := client.FindRuby(t.Context()); err != nil {
+		t.Skip(err)
+	}
+	runtimes, broker := setUp(t)
+	for _, result := range conformance.Run(t.Context(), runtimes, client.Ruby, broker) {
+		if result.Err != nil {
+			t.Errorf("%s: %v", result.Name, result.Err)
+		}
+	}
+}
+
 // The Node client with a planted bug, as a custom client, must fail the rule that the bug breaks.
 func TestPlantedBugIsCaught(t *testing.T) {
 	runtimes, broker := setUp(t)
