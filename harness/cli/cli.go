@@ -42,6 +42,7 @@ func rootCommand(commandLine []string) *cobra.Command {
 	root.AddCommand(runCommand(commandLine), listCommand(), upCommand(), hostCommand(), faultCommand(), downCommand())
 	root.AddCommand(doctorCommand(), cleanCommand(), initCommand(), versionCommand())
 	root.AddCommand(setupCommand(), checkCommand(), reportCommand(), compareCommand(), lintCommand())
+	root.AddCommand(interopCommand(commandLine), conformanceCommand())
 	return root
 }
 
