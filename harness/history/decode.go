@@ -2,10 +2,9 @@ package history
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
-	"unicode/utf8"
+	"slices"
 	"unsafe"
 
 	"github.com/go-faster/jx"
@@ -19,8 +18,8 @@ var errNotPlain = errors.New("left to normalise")
 // decoder turns clients' lines, which come by the million, into Lines without allocating.
 type decoder struct {
 	json      jx.Decoder
-	unescaped []byte              // holds the strings that differ from their spelling, until reset
-	queues    map[string][]string // by their spelling
+	unescaped []byte   // holds the strings that differ from their spelling, until reset
+	queues    []string // holds the lists of queues, until reset
 	// tolerant is set by the first client's line that needed normalise. From then on nulls and
 	// fractional times are looked out for, which costs a tenth of the speed.
 	tolerant bool
@@ -30,26 +29,26 @@ type decoder struct {
 	hasRedelivered bool
 }
 
-func (d *decoder) reset() { d.unescaped = d.unescaped[:0] }
+func (d *decoder) reset() { d.unescaped, d.queues = d.unescaped[:0], d.queues[:0] }
 
-// decode overwrites a line from text. Any that is not a plainly valid client's line goes through
-// normalise, which alone decides what is bad input.
+// decode overwrites a line from UTF-8 text. Any that is not a plainly valid client's line goes
+// through normalise, which alone decides what is bad input.
 func (d *decoder) decode(text []byte, line *Line) error {
-	// Replacing bad bytes, as JSON libraries do, would give two messages one id.
-	if !utf8.Valid(text) {
-		return errNotUTF8
+	if d.escapes = bytes.IndexByte(text, '\\') >= 0; d.escapes {
+		text = keepLoneSurrogates(text)
 	}
 	if d.plain(text, line) {
 		return nil
 	}
-	event, normal, err := normalise(text)
+	event, normal, ignored, err := normalise(text)
 	if err != nil {
 		return err
 	}
+	d.escapes = true
 	if d.plain(normal, line) {
 		d.tolerant = true
 	} else {
-		line.Harness = event
+		line.Harness, line.Ignored = event, ignored
 	}
 	return nil
 }
@@ -58,12 +57,12 @@ func (d *decoder) decode(text []byte, line *Line) error {
 func (d *decoder) plain(text []byte, line *Line) bool {
 	*line = Line{}
 	line.Client, line.Chan, line.Queue, line.ID = absent, absent, absent, absent
-	d.line, d.escapes, d.hasRedelivered = line, bytes.IndexByte(text, '\\') >= 0, false
+	d.line, d.hasRedelivered = line, false
 	d.json.ResetBytes(text)
 	if d.json.ObjBytes(d.field) != nil || d.json.Next() != jx.Invalid || d.json.Skip() != io.EOF { //nolint:errorlint // jx does not wrap it
 		return false
 	}
-	if line.Client == absent || line.Chan == absent || line.Try < 0 || line.Priority < 0 {
+	if line.Client == absent || line.Chan == absent || line.Try < 0 {
 		return false
 	}
 	switch line.Type {
@@ -109,16 +108,8 @@ func (d *decoder) field(value *jx.Decoder, key []byte) (err error) {
 		line.Redelivered, err = value.Bool()
 	case "sum":
 		line.HasSum, err = true, d.text(&line.Sum)
-	case "assumed":
-		line.Assumed, err = value.Bool()
-	case "cause":
-		line.HasCause, err = true, d.text(&line.Cause)
-	case "priority":
-		line.Priority, err = value.Int64()
-	case "expires":
-		line.Expires, err = value.Bool()
 	default:
-		err = value.Skip()
+		err = d.extra(key)
 	}
 	return err
 }
@@ -148,19 +139,34 @@ func (d *decoder) time() (int64, error) {
 }
 
 func (d *decoder) queueList() ([]string, error) {
-	const remembered = 4096
-	spelling, err := d.json.Raw()
-	queues, known := d.queues[string(spelling)]
-	if known || err != nil {
-		return queues, err
+	first := len(d.queues)
+	err := d.json.Arr(func(*jx.Decoder) error {
+		d.queues = append(d.queues, "")
+		return d.text(&d.queues[len(d.queues)-1])
+	})
+	if first == len(d.queues) {
+		return []string{}, err
 	}
-	var parsed []string
-	if hasNull(spelling) || json.Unmarshal(spelling, &parsed) != nil {
-		return nil, errNotPlain
+	return slices.Clip(d.queues[first:]), err
+}
+
+// extra reads the fields that stoat adds to clients' lines, and skips any other. See schema.
+func (d *decoder) extra(key []byte) (err error) {
+	switch line, kind := d.line, d.json.Next(); {
+	case kind == jx.Bool && string(key) == "assumed":
+		line.Assumed, err = d.json.Bool()
+	case kind == jx.Bool && string(key) == "expires":
+		line.Expires, err = d.json.Bool()
+	case kind == jx.String && string(key) == "cause":
+		line.HasCause, err = true, d.text(&line.Cause)
+	case kind == jx.Number && string(key) == "priority":
+		var spelling []byte
+		spelling, err = d.json.Raw()
+		if priority, isWhole := wholeNumber(spelling); isWhole {
+			line.Priority = max(priority, 0)
+		}
+	default:
+		err = d.json.Skip()
 	}
-	if d.queues == nil || len(d.queues) == remembered {
-		d.queues = map[string][]string{}
-	}
-	d.queues[string(spelling)] = parsed
-	return parsed, nil
+	return err
 }

@@ -15,6 +15,7 @@ func samples() []string {
 		`{"t":1.5e3,"type":"confirm","client":"p","chan":"c","id":"m","try":null,"assumed":true}`,
 		`{ "type" : "deliver", "client":"w","chan":"c","queue":"q","id":"","redelivered":false,"x":[{"a":-0.1},null]}`,
 		`{"type":"consume","client":"w","chan":"c","queue":"q","id":7}`,
+		`{"type":"publish","client":"p","chan":"c","id":"\\\udc80","queues":["\ud800"],"cause":{},"priority":"high","expires":60}`,
 		`{"type":"reject","client":"w","chan":"c","queue":"q","id":"m"}`,
 		`{"type":"run","format":1,"scenario":"s","promises":["loss"]}`,
 	}
@@ -47,7 +48,7 @@ func decodesLikeNormalise(t *testing.T, text []byte, tolerant bool) {
 	}
 	var line Line
 	err := (&decoder{tolerant: tolerant}).decode(text, &line)
-	want, normal, wantErr := normalise(text)
+	want, normal, _, wantErr := normalise(keepLoneSurrogates(text))
 	if (err == nil) != (wantErr == nil) {
 		t.Fatalf("%q: got %v, want %v", text, err, wantErr)
 	}

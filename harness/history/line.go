@@ -16,6 +16,8 @@ type Line struct {
 
 	// Harness is the whole event, for the types that clients do not write. It may be kept.
 	Harness *Event
+	// Ignored says which of its queue rules could not be read, and why.
+	Ignored error
 
 	Client, Chan, Queue, ID, Sum, Cause string
 	Queues                              []string
@@ -35,6 +37,9 @@ func (l *Line) Event() *Event {
 	switch l.Type {
 	case Publish:
 		e.ID, e.Try, e.Sum, e.Queues = own(l.ID), int(l.Try), own(l.Sum), slices.Clone(l.Queues)
+		for i, name := range e.Queues {
+			e.Queues[i] = own(name)
+		}
 		e.Cause, e.Priority, e.Expires = own(l.Cause), int(l.Priority), l.Expires
 	case Confirm, Nack, Return:
 		e.ID, e.Try, e.Assumed = own(l.ID), int(l.Try), l.Assumed && l.Type == Confirm

@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,60 +21,88 @@ var (
 )
 
 // normalise checks a line against its type's schema. It returns the event, and the line with
-// only the fields of that type and with numbers spelled plainly.
-func normalise(text []byte) (event *Event, normal []byte, err error) {
+// only the fields of that type and with numbers spelled plainly, and why it ignored any extra field.
+func normalise(text []byte) (event *Event, normal []byte, ignored, err error) {
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(text, &fields); err != nil || fields == nil {
-		return nil, nil, whyNoObject(text, err)
+		return nil, nil, nil, whyNoObject(text, err)
 	}
 	maps.DeleteFunc(fields, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
 	var kind Type
 	if fields["type"] == nil {
-		return nil, nil, errors.New(`it lacks the field "type"`)
+		return nil, nil, nil, errors.New(`it lacks the field "type"`)
 	} else if json.Unmarshal(fields["type"], &kind) != nil {
-		return nil, nil, wrongValue("type", describe(reflect.String))
+		return nil, nil, nil, wrongValue("type", describe(reflect.String))
 	}
 	schema, err := schemaOf(kind)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	if format, _ := wholePart(fields["format"]); kind == Run && format > Format {
-		return nil, nil, fmt.Errorf("the history has format %d, and this stoat reads format %d: upgrade stoat", format, Format)
+		return nil, nil, nil, fmt.Errorf("the history has format %d, and this stoat reads format %d: upgrade stoat", format, Format)
 	}
 	for _, name := range schema.required {
 		if fields[name] == nil {
-			return nil, nil, fmt.Errorf("%s lacks the field %q", kind, name)
+			return nil, nil, nil, fmt.Errorf("%s lacks the field %q", kind, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if !schema.has(name) {
 			delete(fields, name) // encoding/json would match it whatever its case
-		} else if fields[name], err = normaliseValue(name, fields[name]); err != nil {
-			return nil, nil, err
+			continue
+		}
+		fields[name], err = normaliseValue(name, fields[name])
+		if slices.Contains(schema.extra, name) {
+			if err = cmp.Or(err, fill(new(Event), fmt.Appendf(nil, `{%q:%s}`, name, fields[name]))); err != nil {
+				delete(fields, name)
+				ignored = cmp.Or(ignored, err)
+			}
+		} else if err != nil {
+			return nil, nil, nil, err
 		}
 	}
 	normal, _ = json.Marshal(fields) // it was JSON a moment ago
-	if mismatch, found := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(normal, &event)); found {
-		return nil, nil, wrongValue(mismatch.Field, describe(mismatch.Type.Kind()))
+	event = new(Event)
+	if err := fill(event, normal); err != nil {
+		return nil, nil, nil, err
 	}
 	if kind == Run && event.Format != Format {
-		return nil, nil, wrongValue("format", strconv.Itoa(Format))
+		return nil, nil, nil, wrongValue("format", strconv.Itoa(Format))
 	}
-	return event, normal, nil
+	return event, normal, ignored, nil
+}
+
+func fill(event *Event, object []byte) error {
+	err := json.Unmarshal(object, event)
+	if mismatch, found := errors.AsType[*json.UnmarshalTypeError](err); found {
+		return wrongValue(mismatch.Field, describe(mismatch.Type.Kind()))
+	}
+	return err
 }
 
 func normaliseValue(name string, value []byte) ([]byte, error) {
-	whole, isNumber := wholePart(value)
-	exact, _ := strconv.ParseFloat(string(value), 64)
+	whole, isWhole := wholeNumber(value)
+	if name == "t" {
+		whole, isWhole = wholePart(value)
+	}
 	switch {
 	case hasNull(value):
 		return nil, fmt.Errorf("%q has a null in it", name)
-	case isNumber && whole < 0 && name != "t":
+	case isWhole && whole < 0 && name != "t":
 		return nil, fmt.Errorf("%q cannot be negative", name)
-	case isNumber && (name == "t" || exact == float64(whole)): // some languages write 3 as 3.0
+	case isWhole:
 		return strconv.AppendInt(nil, whole, 10), nil
 	}
 	return value, nil
+}
+
+// wholeNumber reads a JSON value that is a whole number. Some languages write 3 as 3.0.
+func wholeNumber(value []byte) (whole int64, isWhole bool) {
+	if whole, isWhole = wholePart(value); isWhole {
+		exact, _ := strconv.ParseFloat(string(value), 64)
+		isWhole = exact == float64(whole)
+	}
+	return whole, isWhole
 }
 
 // wholePart reads a JSON value that is a number, unless it is too large.

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -162,6 +163,7 @@ type batch struct {
 func (b *batch) decode() {
 	b.decoder.reset()
 	b.lines, b.count, b.err = b.lines[:0], 0, nil
+	allUTF8 := utf8.Valid(b.text)
 	for text := range bytes.Lines(b.text) {
 		b.count++
 		b.unclosed = text[len(text)-1] != '\n'
@@ -172,6 +174,11 @@ func (b *batch) decode() {
 		}
 		if len(text) > MaxLine {
 			b.err = errTooLong
+			break
+		}
+		// Replacing bad bytes, as JSON libraries do, would give two messages one id.
+		if !allUTF8 && !utf8.Valid(text) {
+			b.err = errNotUTF8
 			break
 		}
 		grown := slices.Grow(b.lines, 1)[:len(b.lines)+1]

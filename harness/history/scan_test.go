@@ -92,25 +92,45 @@ func TestSpellingChangesNothing(t *testing.T) {
 	replace := func(from, to string) string { return strings.ReplaceAll(clean, from, to) }
 	want := mustRead(t, strings.NewReader(clean))
 	for name, text := range map[string]string{
-		"CRLF":                      replace("\n", "\r\n"),
-		"byte-order mark":           "\uFEFF" + clean,
-		"UTF-16":                    utf16,
-		"blank lines":               "\n \t\n" + replace("\n", "\n\r\n"),
-		"no last newline":           strings.TrimSpace(clean),
-		"spacing":                   replace(`":`, "\" :\t "),
-		"key order":                 run + `{"queues":["q"],"try":2,"id":"é","chan":"c","client":"p","type":"publish","t":7}` + "\n" + end,
-		"escapes":                   replace(`"id":"é"`, `"\u0069d":"\u00e9"`),
-		"fractions":                 strings.NewReplacer(":7", ":7.25", ":2", ":2.0", ":1", ":1e0").Replace(clean),
-		"nulls":                     replace("}", `,"sum":null,"promises":null}`),
-		"unknown fields":            replace("}", `,"x":{"type":"end","id":[1,{}]},"ID":"other","Type":5,"Scenario":"other"}`),
-		"fields of another type":    replace("}", `,"redelivered":"no","queue":5,"node":[],"replicas":-1}`),
-		"a line close to the limit": replace(`"t":7`, `"t":7,"pad":"`+strings.Repeat("x", history.MaxLine-200)+`"`),
+		"CRLF":                        replace("\n", "\r\n"),
+		"byte-order mark":             "\uFEFF" + clean,
+		"UTF-16":                      utf16,
+		"blank lines":                 "\n \t\n" + replace("\n", "\n\r\n"),
+		"no last newline":             strings.TrimSpace(clean),
+		"spacing":                     replace(`":`, "\" :\t "),
+		"key order":                   run + `{"queues":["q"],"try":2,"id":"é","chan":"c","client":"p","type":"publish","t":7}` + "\n" + end,
+		"escapes":                     replace(`"id":"é"`, `"\u0069d":"\u00e9"`),
+		"fractions":                   strings.NewReplacer(":7", ":7.25", ":2", ":2.0", ":1", ":1e0").Replace(clean),
+		"nulls":                       replace("}", `,"sum":null,"promises":null}`),
+		"unknown fields":              replace("}", `,"x":{"type":"end","id":[1,{}]},"ID":"other","Type":5,"Scenario":"other"}`),
+		"fields of another type":      replace("}", `,"redelivered":"no","queue":5,"node":[],"replicas":-1}`),
+		"extra fields of other kinds": replace("}", `,"priority":"high","expires":60000,"cause":{"why":1}}`),
+		"extra fields out of range":   replace("}", `,"priority":-1,"x":"\\ud800"}`),
+		"a line close to the limit":   replace(`"t":7`, `"t":7,"pad":"`+strings.Repeat("x", history.MaxLine-200)+`"`),
 	} {
 		for _, r := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
 			if got, err := read(r); err != nil || !cmp.Equal(want, got) {
 				t.Errorf("%s: %v\n%s", name, err, cmp.Diff(want, got))
 			}
 		}
+	}
+}
+
+func TestIDsThatAreNotWellFormedUnicodeStayApart(t *testing.T) {
+	idOf := func(spelling string) string {
+		return mustRead(t, strings.NewReader(strings.Replace(clean, "é", spelling, 1)))[1].ID
+	}
+	seen := map[string]string{}
+	for _, spelling := range []string{
+		`\ud800`, `\ud801`, `\udc80`, `\ufffd`, `\\ud800`, `\ud800x`, `\udc00\ud800`, `\ud800\udc00`, `\ud800\ud800\udc00`,
+	} {
+		if other, taken := seen[idOf(spelling)]; taken {
+			t.Errorf("%s and %s are one id", spelling, other)
+		}
+		seen[idOf(spelling)] = spelling
+	}
+	if idOf(`\uD800`) != idOf(`\ud800`) || idOf(`\uD83D\ude00`) != "😀" {
+		t.Error("the spelling of an escape changed an id")
 	}
 }
 

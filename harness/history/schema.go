@@ -5,34 +5,35 @@ import (
 	"slices"
 )
 
-// schema holds the fields of a type, apart from `t` and `type`.
-type schema struct{ required, optional []string }
+// schema holds the fields of a type, apart from `t` and `type`. The extra ones are stoat's
+// additions to a type. A client that knows nothing of them may use their names for fields of its
+// own, so one with a value of another kind is ignored like any unknown field.
+type schema struct{ required, optional, extra []string }
 
 func (s schema) has(name string) bool {
-	return name == "t" || name == "type" || slices.Contains(s.required, name) || slices.Contains(s.optional, name)
+	return name == "t" || name == "type" || slices.Contains(slices.Concat(s.required, s.optional, s.extra), name)
 }
 
 func schemaOf(kind Type) (schema, error) {
 	type names = []string
 	switch kind {
 	case Publish:
-		return schema{names{"client", "chan", "id", "queues"}, names{"try", "sum", "cause", "priority", "expires"}}, nil
+		return schema{names{"client", "chan", "id", "queues"}, names{"try", "sum"}, names{"cause", "priority", "expires"}}, nil
 	case Confirm:
-		return schema{names{"client", "chan", "id"}, names{"try", "assumed"}}, nil
+		return schema{names{"client", "chan", "id"}, names{"try"}, names{"assumed"}}, nil
 	case Nack, Return:
-		return schema{names{"client", "chan", "id"}, names{"try"}}, nil
+		return schema{required: names{"client", "chan", "id"}, optional: names{"try"}}, nil
 	case Consume:
 		return schema{required: names{"client", "chan", "queue"}}, nil
 	case Deliver:
-		return schema{names{"client", "chan", "queue", "id", "redelivered"}, names{"try", "sum"}}, nil
+		return schema{required: names{"client", "chan", "queue", "id", "redelivered"}, optional: names{"try", "sum"}}, nil
 	case Ack, Reject, Requeue:
 		return schema{required: names{"client", "chan", "queue", "id"}}, nil
 	case Run:
-		return schema{names{"format", "scenario"}, names{"promises"}}, nil
+		return schema{required: names{"format", "scenario"}, optional: names{"promises"}}, nil
 	case Queue:
-		return schema{names{"queue"}, names{
-			"replicas", "ordered", "may_repeat", "dead_letter", "expires", "max_length",
-			"delivery_limit", "forwards_to", "onward", "by_priority", "max_passes",
+		return schema{names{"queue"}, names{"replicas", "ordered", "may_repeat"}, names{
+			"dead_letter", "expires", "max_length", "delivery_limit", "forwards_to", "onward", "by_priority", "max_passes",
 		}}, nil
 	case Fault:
 		return schema{required: names{"fault", "kind", "target"}}, nil
@@ -47,7 +48,7 @@ func schemaOf(kind Type) (schema, error) {
 	case Leader:
 		return schema{required: names{"queue", "node"}}, nil
 	case Expect:
-		return schema{names{"what", "met"}, names{"evidence"}}, nil
+		return schema{required: names{"what", "met"}, optional: names{"evidence"}}, nil
 	case Doubt:
 		return schema{required: names{"reason"}}, nil
 	case Note:
