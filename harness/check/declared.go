@@ -56,6 +56,9 @@ func (l *ledger) declare(line *history.Line) error {
 		return knownCheck(event.Check)
 	case history.Queue:
 		l.declareQueue(event)
+		if line.Ignored != nil {
+			l.notes = append(l.notes, fmt.Sprintf("line %d: a field of queue %s is ignored, because %v to be a rule", line.Number, event.Queue, line.Ignored))
+		}
 	case history.Replica:
 		l.queueNamed(event.Queue).observe(event)
 	case history.Drained:

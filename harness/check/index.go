@@ -16,7 +16,7 @@ type index[T any] struct {
 	names table[span]
 	text  [][]byte
 
-	recent  ref
+	recent  [64]endpoint
 	touched ref // keeps the compiler from dropping the reads of prefetch
 }
 
@@ -95,7 +95,7 @@ func (x *index[T]) internHashed(name string, hash uint32) (row ref, added bool) 
 
 // internKey is intern for a name that is built in a buffer. The index keeps only a copy.
 func (x *index[T]) internKey(key []byte) (row ref, added bool) {
-	return x.intern(unsafe.String(unsafe.SliceData(key), len(key)))
+	return x.intern(borrow(key))
 }
 
 func (x *index[T]) ref(name string) ref {
@@ -139,21 +139,37 @@ func cutName(key []byte) (name, rest []byte) {
 	return key[width:][:length], key[width:][length:]
 }
 
-// internEndpoint is intern for a name in three parts, which it joins in scratch. A client's
-// lines come in bursts, so it tries the row that it found last.
-func (x *index[T]) internEndpoint(scratch *[]byte, client, channel, queue string) (row ref, added bool) {
-	if x.recent != none {
-		if a, b, c := x.endpoint(x.recent); string(a) == client && string(b) == channel && string(c) == queue {
-			return x.recent, false
-		}
-	}
-	*scratch = append(appendName(appendName((*scratch)[:0], client), channel), queue...)
-	x.recent, added = x.internKey(*scratch)
-	return x.recent, added
+// endpoint is a row whose name has three parts. They share the index's text, which never changes.
+type endpoint struct {
+	client, channel, queue string
+	row                    ref
 }
 
-func (x *index[T]) endpoint(r ref) (client, channel, queue []byte) {
-	client, rest := cutName(x.bytes(r))
-	channel, queue = cutName(rest)
-	return client, channel, queue
+// internEndpoint is intern for a name in three parts, which it joins in scratch. Most runs have
+// a few busy clients, so it first tries the row that it last found for a name that ends alike.
+func (x *index[T]) internEndpoint(scratch *[]byte, client, channel, queue string) (row ref, added bool) {
+	recent := &x.recent[(ending(client)+5*ending(channel)+11*ending(queue))%len(x.recent)]
+	if recent.row != none && recent.client == client && recent.channel == channel && recent.queue == queue {
+		return recent.row, false
+	}
+	*scratch = append(appendName(appendName((*scratch)[:0], client), channel), queue...)
+	row, added = x.internKey(*scratch)
+	*recent = x.endpoint(row)
+	return row, added
 }
+
+func ending(name string) int {
+	if name == "" {
+		return 0
+	}
+	return 7*len(name) + int(name[len(name)-1])
+}
+
+func (x *index[T]) endpoint(r ref) endpoint {
+	client, rest := cutName(x.bytes(r))
+	channel, queue := cutName(rest)
+	return endpoint{borrow(client), borrow(channel), borrow(queue), r}
+}
+
+// borrow gives text as a string without copying it.
+func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }

@@ -111,11 +111,20 @@ func (l *ledger) destinations(a *attempt) string {
 	if names == nil {
 		return "no queue"
 	}
-	slices.Sort(names)
-	return strings.Join(names, ", ")
+	first, more := firstNames(names)
+	return strings.Join(first, ", ") + more
 }
 
-func onChan(client, channel, _ []byte) string { return fmt.Sprintf("%s on chan %s", client, channel) }
+// firstNames sorts names, and keeps a wide fan-out from filling the report.
+func firstNames(names []string) (first []string, more string) {
+	slices.Sort(names)
+	if untold := len(names) - maxStorySteps; untold > 0 {
+		return names[:maxStorySteps], fmt.Sprintf(" and %d more", untold)
+	}
+	return names, ""
+}
+
+func onChan(e endpoint) string { return e.client + " on chan " + e.channel }
 
 func tryText(try int64) string {
 	if try == 1 || try == noTry {

@@ -1,9 +1,6 @@
 package check
 
-import (
-	"fmt"
-	"slices"
-)
+import "fmt"
 
 // phantom finds deliveries from a queue that the message had no way to reach.
 type phantom struct{ findings }
@@ -30,8 +27,8 @@ func (c *phantom) outcome(t *teller) *Outcome {
 				rightful = append(rightful, m.queues.name(s.row))
 			}
 		}
-		slices.Sort(rightful)
+		first, more := firstNames(rightful)
 		// Quotes and escapes show up names that differ only in spaces or in accents.
-		return fmt.Sprintf("delivered from queue %+q, but it could reach only %+q", m.queues.name(f.queue), rightful)
+		return fmt.Sprintf("delivered from queue %+q, but it could reach only %+q%s", m.queues.name(f.queue), first, more)
 	})
 }

@@ -18,11 +18,12 @@ type findings struct {
 type teller struct {
 	*life
 	explained map[ref]*Explanation
-	rank      []uint32 // of each client, by name
+	rank      []uint32       // of each client, by name
+	origins   map[ref]placed // of the messages that have many attempts
 }
 
 func newTeller(m *life) *teller {
-	t := &teller{life: m, explained: map[ref]*Explanation{}, rank: make([]uint32, m.clients.last+1)}
+	t := &teller{life: m, explained: map[ref]*Explanation{}, origins: map[ref]placed{}, rank: make([]uint32, m.clients.last+1)}
 	for i, client := range m.clients.byName() {
 		t.rank[client] = uint32(i)
 	}
@@ -51,9 +52,7 @@ func (t *teller) tell(name Name, found *findings, describe func(*life, finding) 
 		}
 		previous = f
 		if e := t.explained[f.message]; e != nil {
-			t.load(f.message)
-			e.Violations[name] = append(e.Violations[name], describe(t.life, f))
-			e.Fault = t.faultAround(t.when(f), t.when(f), name == NoLoss)
+			t.explain(e, name, f, describe)
 		}
 		switch {
 		case slices.ContainsFunc(folds, func(d *fold) bool { return d.extend(t.ledger, f, p.origin) }):
@@ -74,15 +73,21 @@ func (t *teller) tell(name Name, found *findings, describe func(*life, finding) 
 	return o.conclude()
 }
 
+func (t *teller) explain(e *Explanation, name Name, f finding, describe func(*life, finding) string) {
+	switch told := len(e.Violations[name]); {
+	case told < maxStories:
+		t.load(f.message)
+		e.Violations[name] = append(e.Violations[name], describe(t.life, f))
+		e.Fault = t.faultAround(t.when(f), t.when(f), name == NoLoss)
+	case told == maxStories:
+		e.Violations[name] = append(e.Violations[name], "and on more queues")
+	}
+}
+
 func (t *teller) sort(found *findings) []placed {
 	all := make([]placed, 0, found.last)
-	var p placed
-	previous := none
 	for row, f := range found.all() {
-		if f.message != previous {
-			previous = f.message
-			p.rank, p.origin = t.origin(f.message)
-		}
+		p := t.place(f.message)
 		p.finding = row
 		all = append(all, p)
 	}
@@ -99,15 +104,25 @@ func (t *teller) sort(found *findings) []placed {
 	return all
 }
 
-// origin is a message's earliest attempt by the first of its publishers, and that publisher's rank.
-func (t *teller) origin(id ref) (rank uint32, origin ref) {
-	rank = math.MaxUint32
+// place finds a message's origin, which is its earliest attempt by the first of its publishers.
+func (t *teller) place(id ref) placed {
+	const manyAttempts = 16
+	p, known := t.origins[id]
+	if known {
+		return p
+	}
+	p.rank = math.MaxUint32
+	attempts := 0
 	for row := t.messages.at(id).attempts; row != none; row = t.attempts.at(row).older {
-		if r := t.rank[t.publisher(t.attempts.at(row))]; r <= rank {
-			rank, origin = r, row
+		attempts++
+		if rank := t.rank[t.publisher(t.attempts.at(row))]; rank <= p.rank {
+			p.rank, p.origin = rank, row
 		}
 	}
-	return rank, origin
+	if attempts >= manyAttempts {
+		t.origins[id] = p
+	}
+	return p
 }
 
 func (t *teller) when(f finding) instant {

@@ -45,6 +45,38 @@ func TestAResultStaysSmall(t *testing.T) {
 	}
 }
 
+func TestAWideFanOutStaysSmall(t *testing.T) {
+	var queues []string
+	for n := range 500 {
+		queues = append(queues, fmt.Sprint("q", n))
+	}
+	all := strings.Join(queues, ",")
+	result := judgeScript(t, "run; sent p/1 a "+all+"; deliver w/1 a other; drained "+all+"; end", "a")
+	lost, phantom := result.Explained[0].Violations[check.NoLoss], result.Checks[check.NoPhantom].Stories[0]
+	if len(lost) != 21 || !strings.HasSuffix(phantom.What, "and 488 more") || !strings.HasSuffix(phantom.Life[0], "and 488 more") {
+		t.Errorf("%d losses are told, and %+v", len(lost), phantom)
+	}
+}
+
+func TestAMessageWithManyAttemptsCountsOnce(t *testing.T) {
+	var published, delivered string
+	for try := range 40 {
+		published += fmt.Sprintf(`sent p/1 b q {"try":%[1]d}; sent p/1 a q {"try":%[1]d};`, try)
+		delivered = fmt.Sprintf(`got w/1 b q {"try":%[1]d}; got w/1 a q {"try":%[1]d};`, try) + delivered
+	}
+	ids := judgeScript(t, "run;"+published+delivered+"end").Checks[check.Order].IDs
+	if got := strings.Join(ids, ","); got != "b,a" {
+		t.Errorf("got %s, want them as published", got)
+	}
+}
+
+func TestARuleThatCannotBeReadIsIgnoredAndNoted(t *testing.T) {
+	result := judgeScript(t, `run; queue q {"expires":60000}; sent p/1 a q {"expires":"never"}; drained q; end`)
+	if result.Verdict != check.Violated || len(result.Notes) != 1 || !strings.Contains(result.Notes[0], `"expires" must be true or false`) {
+		t.Errorf("%v, with notes %q", result.Verdict, result.Notes)
+	}
+}
+
 func TestOrderNamesThePairAndTheFault(t *testing.T) {
 	result := judgeScript(t, `run; sent p/1 a q; sent p/2 b q; fault {"fault":"f1","kind":"cut","target":"p"};
 		got w/1 b q; got w/1 a q; heal {"fault":"f1"}; end`)
