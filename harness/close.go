@@ -22,7 +22,7 @@ func (r *Run) close() error {
 			r.cluster.Spoil()
 			bounded(func(ctx context.Context) { r.folder.keepQueueState("at the failure", r.cluster.Queues(ctx, r.vhost)) })
 		}
-		bounded(r.healLeftovers)
+		r.healLeftovers()
 		r.unsupervise()
 		r.background.Wait()
 		for _, client := range r.allClients() {
@@ -52,14 +52,21 @@ func bounded(part func(context.Context)) {
 	part(ctx)
 }
 
-// healLeftovers undoes what a failed or interrupted scenario left. The cluster is replaced in any case.
-func (r *Run) healLeftovers(ctx context.Context) {
+// healLeftovers undoes what a failed or interrupted scenario left. Only a cluster that
+// stays up afterwards is worth a long wait.
+func (r *Run) healLeftovers() {
+	limit := closeLimit
+	if r.suite.pool.Lent(r.cluster) {
+		limit = waitLimit
+	}
 	for _, injected := range slices.Backward(r.activeFaults()) {
+		ctx, cancel := context.WithTimeout(context.Background(), limit)
 		if err := injected.fault.Heal(ctx, injected.stage); err != nil {
 			r.step(fmt.Sprintf("could not heal %s: %v", injected, err))
 		} else {
 			r.recordHeal(injected)
 		}
+		cancel()
 	}
 }
 

@@ -5,22 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bytedance/sonic"
-
 	"github.com/stoat-harness/stoat/harness/history"
 )
-
-// sighting is what the tally needs of a client's event.
-type sighting struct {
-	Type     history.Type `json:"type"`
-	Client   string       `json:"client"`
-	Chan     string       `json:"chan"`
-	ID       string       `json:"id"`
-	Queue    string       `json:"queue"`
-	Queues   []string     `json:"queues"`
-	Cause    string       `json:"cause"`
-	Priority int          `json:"priority"`
-}
 
 // clientTally is about one process.
 type clientTally struct {
@@ -42,21 +28,21 @@ func (t *tally) count(lines []byte) {
 	defer t.mu.Unlock()
 	now := time.Now()
 	for line := range bytes.Lines(lines) {
-		var event sighting
-		if err := sonic.Unmarshal(line, &event); err != nil {
-			t.unread = fmt.Errorf("a client wrote an event that is not JSON: %.200q", line)
+		event, err := t.decoder.Event(line)
+		if err != nil {
+			t.unread = fmt.Errorf("a client wrote a bad event: %w: %.200q", err, line)
 			continue
 		}
 		switch event.Type {
 		case history.Publish:
-			t.countPublish(&event)
+			t.countPublish(event)
 		case history.Confirm, history.Nack, history.Return:
-			t.countAnswer(&event, now)
+			t.countAnswer(event, now)
 		case history.Consume:
 			t.queue(event.Queue).subscriptions++
 			t.held[event.Client] = 0
 		case history.Deliver:
-			t.countDelivery(&event)
+			t.countDelivery(event)
 		case history.Reject:
 			t.queue(event.Queue).rejections[event.ID]++
 			fallthrough
@@ -70,7 +56,7 @@ func (t *tally) count(lines []byte) {
 	}
 }
 
-func (t *tally) countPublish(event *sighting) {
+func (t *tally) countPublish(event *history.Event) {
 	if t.inFlight[event.Client] == nil {
 		t.inFlight[event.Client] = map[string][]string{}
 	}
@@ -87,7 +73,7 @@ func (t *tally) countPublish(event *sighting) {
 	}
 }
 
-func (t *tally) countAnswer(event *sighting, now time.Time) {
+func (t *tally) countAnswer(event *history.Event, now time.Time) {
 	queues, awaited := t.inFlight[event.Client][event.ID]
 	delete(t.inFlight[event.Client], event.ID)
 	nowhere := awaited && len(queues) == 0
@@ -116,7 +102,7 @@ func (t *tally) countAnswer(event *sighting, now time.Time) {
 	}
 }
 
-func (t *tally) countDelivery(event *sighting) {
+func (t *tally) countDelivery(event *history.Event) {
 	q, c, priority := t.queue(event.Queue), t.client(event.Client), t.priorities[event.ID]
 	if q.deliveries > 0 && priority > q.lastPriority {
 		q.overtaken++

@@ -49,7 +49,7 @@ func (r *Run) start(via *cluster.Node, clients ...*Client) []*Client {
 	ginkgo.GinkgoHelper()
 	if via != nil {
 		r.tap.Pin(via.Name)
-		defer r.tap.Pin("")
+		defer r.tap.Pin(r.pinned)
 	}
 	r.do("starting clients", func(ctx context.Context) error {
 		var starting errgroup.Group

@@ -57,14 +57,14 @@ func TestAQueueKeepsItsVirtualHostsDefaultType(t *testing.T) {
 
 func TestTheTallyTellsAReturnFromASilentDrop(t *testing.T) {
 	tally := newTally()
-	tally.count([]byte(`{"type":"publish","client":"p","id":"back","queues":[]}
-{"type":"publish","client":"p","id":"gone","queues":[]}
-{"type":"publish","client":"p","id":"owed","queues":["q"]}
-{"type":"return","client":"p","id":"back"}
-{"type":"confirm","client":"p","id":"back"}
-{"type":"confirm","client":"p","id":"gone"}
-{"type":"return","client":"p","id":"owed"}
-{"type":"confirm","client":"p","id":"owed"}
+	tally.count([]byte(`{"type":"publish","client":"p","chan":"c","id":"back","queues":[]}
+{"type":"publish","client":"p","chan":"c","id":"gone","queues":[]}
+{"type":"publish","client":"p","chan":"c","id":"owed","queues":["q"]}
+{"type":"return","client":"p","chan":"c","id":"back"}
+{"type":"confirm","client":"p","chan":"c","id":"back"}
+{"type":"confirm","client":"p","chan":"c","id":"gone"}
+{"type":"return","client":"p","chan":"c","id":"owed"}
+{"type":"confirm","client":"p","chan":"c","id":"owed"}
 `))
 	backlog, _ := tally.reserve("q")
 	NewWithT(t).Expect([]int{tally.returned, tally.swallowed, backlog}).To(Equal([]int{1, 1, 0}))

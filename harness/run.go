@@ -36,6 +36,7 @@ type Run struct {
 	cluster *cluster.Cluster
 	vhost   string
 	tap     *tap.Tap
+	pinned  string
 	folder  *folder
 	history *history.Writer
 	tally   *tally
@@ -119,6 +120,13 @@ func (r *Run) Runtimes() *client.Runtimes { return r.suite.Runtimes }
 
 // Nodes lists all nodes.
 func (r *Run) Nodes() []*cluster.Node { return slices.Clone(r.cluster.Nodes) }
+
+// Pin keeps all later connections on one node, even while it is down. The reason is shown beside the verdict.
+func (r *Run) Pin(node *cluster.Node, reason string) {
+	r.pinned = node.Name
+	r.tap.Pin(node.Name)
+	r.Note("clients are kept on " + node.Name + ", because " + reason)
+}
 
 // Supervise has dead nodes restarted from now on, as an orchestrator would. Heal then only waits.
 func (r *Run) Supervise() {

@@ -3,11 +3,14 @@ package harness
 import (
 	"sync"
 	"time"
+
+	"github.com/stoat-harness/stoat/harness/history"
 )
 
 // tally follows the clients' events as they come, so that a scenario can wait for them and the
 // governor can steer. No check rests on it: only what a scenario records as an expectation does.
 type tally struct {
+	decoder  history.Decoder
 	mu       sync.Mutex
 	confirms int
 	// hurryUntil is the count of confirms up to which publishers go at full speed.

@@ -37,6 +37,9 @@ func (r *Run) watch() {
 func (r *Run) mishap() error {
 	for _, node := range r.cluster.Nodes {
 		for _, exit := range node.Exits() {
+			if exit.Unknown != nil {
+				return fmt.Errorf("the Docker engine lost sight of %s: %w", node, exit.Unknown)
+			}
 			if exit.OutOfMemory {
 				return fmt.Errorf("%s was killed for lack of memory", node)
 			}

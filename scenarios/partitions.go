@@ -25,7 +25,21 @@ var _ = Describe("a partitioned quorum queue", Label("quorum", "partitions"), fu
 })
 
 var _ = Describe("a mirrored queue under pause_minority", Label("mirrored", "partitions"), func() {
-	partitions(Mirrored, Mirroring, ShortTicks, Conf("cluster_partition_handling = pause_minority"))
+	wishes := []Setup{Mirroring, ShortTicks, Conf("cluster_partition_handling = pause_minority")}
+	partitions(Mirrored, wishes...)
+
+	It("control: a node that is alone confirms on a new channel until it pauses", Label("control", "upstream"), func(ctx SpecContext) {
+		run := Start(ctx, wishes...)
+		orders := run.Queue("orders", Mirrored)
+		leader, follower := orders.Leader(), orders.Follower()
+
+		split := run.Inject(fault.CutOff(follower))
+		run.Backlog(orders, 100, Publishers(Go), Via(follower))
+		run.Backlog(orders, 100, Publishers(Node), Via(leader))
+		run.Heal(split)
+
+		Expect(run.Finish()).To(Violate(check.NoLoss))
+	})
 })
 
 var _ = Describe("a mirrored queue under autoheal", Label("mirrored", "partitions"), func() { splitBrains("autoheal") })
@@ -58,7 +72,13 @@ func partitions(kind QueueType, wishes ...Setup) {
 
 	It("loses nothing when all three nodes are apart", func(ctx SpecContext) {
 		run := Start(ctx, wishes...)
-		mayStrand(ordersOnEveryNode(run, kind))
+		if kind == Quorum {
+			mayStrand(ordersOnEveryNode(run, kind))
+		} else {
+			orders := run.Queue("orders", kind)
+			run.Pin(orders.Leader(), "a client that moves to a node which has not paused yet loses messages: see docs/faults.md")
+			run.Traffic(orders, Publishers(Go, Node), Consumers(Python))
+		}
 		outlast(run, fault.Apart(run.Nodes()...))
 		Expect(run.Finish()).To(safeAndSynced())
 	})
@@ -75,7 +95,7 @@ func partitions(kind QueueType, wishes ...Setup) {
 		if kind == Quorum {
 			survive(run, bridge)
 		} else {
-			outlast(run, bridge) // Mnesia turns a partial partition into a full one, so every node may pause
+			outlast(run, bridge) // on a partial partition Mnesia's nodes pause until the whole cluster is back
 		}
 		Expect(run.Finish()).To(safeAndSynced())
 	})

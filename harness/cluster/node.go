@@ -52,6 +52,8 @@ type Exit struct {
 	// Asked is false if the broker died by itself.
 	Asked       bool
 	OutOfMemory bool
+	// Unknown is set if Docker stopped answering before the broker was seen to end.
+	Unknown error
 }
 
 // ErlangName is the name by which the brokers know the node.
@@ -166,7 +168,8 @@ func (n *Node) watchExit(id string) {
 	select {
 	case result := <-wait.Result:
 		exit.Code = int(result.StatusCode)
-	case <-wait.Error:
+	case err := <-wait.Error:
+		exit.Unknown = err
 	}
 	if state, err := n.Inspect(ctx); err == nil {
 		exit.OutOfMemory = state.State.OOMKilled

@@ -2,6 +2,7 @@ package fault
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,9 +11,9 @@ import (
 	"github.com/stoat-harness/stoat/harness/cluster"
 )
 
-const ownView = `% whom the node sees, and whether it has yet to act on that
-Pauses = application:get_env(rabbit, cluster_partition_handling) =:= {ok, pause_minority} andalso not rabbit_khepri:is_enabled(),
-#{sees => nodes(), pausesAlone => Pauses, stopped => not lists:keymember(rabbit, 1, application:which_applications(2000))}`
+const mustStillPause = `% whether the node is alone under pause_minority and still runs
+application:get_env(rabbit, cluster_partition_handling) =:= {ok, pause_minority} andalso nodes() =:= []
+    andalso lists:keymember(rabbit, 1, application:which_applications(2000)) andalso not rabbit_khepri:is_enabled()`
 
 // rejoinIfSplit does what an operator must unless the broker heals itself: Mnesia stays split until one side restarts.
 const rejoinIfSplit = `% restart RabbitMQ if a partition lasts
@@ -38,29 +39,34 @@ func (p partition) Evidence(ctx context.Context, stage *Stage) (string, error) {
 	return dropped + "; " + views, err
 }
 
-// noticed succeeds once a node has given up on the peers that it cannot hear. Under pause_minority
-// one that is alone must also have paused: healed sooner, it never does, and Mnesia stays split.
+// noticed succeeds once a node has given up on the peers that it cannot hear.
 func (p partition) noticed(node *cluster.Node, ctx context.Context) (string, error) {
-	var view struct {
-		Sees                 []string
-		PausesAlone, Stopped bool
-	}
-	if err := node.Eval(ctx, &view, ownView); err != nil {
+	var sees []string
+	if err := node.Eval(ctx, &sees, `nodes()`); err != nil {
 		return "", err
 	}
-	seen := fmt.Sprint("sees ", view.Sees)
-	if view.Stopped {
-		seen += " and has paused"
+	if slices.ContainsFunc(p.links[node], func(peer *cluster.Node) bool { return slices.Contains(sees, peer.ErlangName()) }) {
+		return "", Absent("%s still sees %v", node, sees)
 	}
-	hears := slices.ContainsFunc(p.links[node], func(peer *cluster.Node) bool { return slices.Contains(view.Sees, peer.ErlangName()) })
-	if hears || view.PausesAlone && len(view.Sees) == 0 && !view.Stopped {
-		return "", Absent("%s still runs, and %s", node, seen)
-	}
-	return seen, nil
+	return fmt.Sprint("sees ", sees), nil
+}
+
+// awaitPauses lets pause_minority do its work. A node that meets its peers again sooner never pauses, and Mnesia stays split.
+func (p partition) awaitPauses(ctx context.Context) error {
+	return await.Until(ctx, time.Minute, "the minority to pause", func(ctx context.Context) error {
+		return cluster.Each(ctx, p.links.live().nodes(), func(node *cluster.Node, ctx context.Context) error {
+			var running bool
+			err := node.Eval(ctx, &running, mustStillPause)
+			if err == nil && running {
+				err = fmt.Errorf("%s still runs", node)
+			}
+			return err
+		})
+	})
 }
 
 func (p partition) Heal(ctx context.Context, stage *Stage) error {
-	if err := p.firewall.Heal(ctx, stage); err != nil {
+	if err := errors.Join(p.awaitPauses(ctx), p.firewall.Heal(ctx, stage)); err != nil {
 		return err
 	}
 	if len(stage.Cluster.Up()) < len(stage.Cluster.Nodes) {

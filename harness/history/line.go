@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,3 +63,18 @@ type LineError struct {
 func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Number, e.Cause) }
 
 func (e *LineError) Unwrap() error { return e.Cause }
+
+// Decoder reads single lines, such as those of a client that is still running. Its zero value is ready.
+type Decoder struct {
+	decoder decoder
+	line    Line
+}
+
+// Event decodes one line into an event that may be kept.
+func (d *Decoder) Event(text []byte) (*Event, error) {
+	d.decoder.reset()
+	if err := d.decoder.decode(bytes.TrimSpace(text), &d.line); err != nil {
+		return nil, err
+	}
+	return d.line.Event(), nil
+}
