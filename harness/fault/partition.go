@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/stoat-harness/stoat/harness/await"
@@ -15,13 +16,9 @@ const mustStillPause = `% whether the node is alone under pause_minority and sti
 application:get_env(rabbit, cluster_partition_handling) =:= {ok, pause_minority} andalso nodes() =:= []
     andalso lists:keymember(rabbit, 1, application:which_applications(2000)) andalso not rabbit_khepri:is_enabled()`
 
-// rejoinIfSplit does what an operator must unless the broker heals itself: Mnesia stays split until one side restarts.
-const rejoinIfSplit = `% restart RabbitMQ if a partition lasts
-Automatic = application:get_env(rabbit, cluster_partition_handling) =:= {ok, autoheal},
-case not Automatic andalso rabbit:is_running() andalso rabbit_node_monitor:partitions() of
-    [_ | _] -> ok = rabbit:stop(), ok = rabbit:start(), true;
-    _ -> false
-end`
+const staysSplit = `% whether the node is in a partition that the broker will not heal
+application:get_env(rabbit, cluster_partition_handling) =/= {ok, autoheal} andalso rabbit:is_running()
+    andalso rabbit_node_monitor:partitions() =/= []`
 
 // partition drops everything on some links, until the nodes themselves have noticed.
 type partition struct {
@@ -73,17 +70,34 @@ func (p partition) Heal(ctx context.Context, stage *Stage) error {
 		return nil // another fault keeps the nodes from meeting
 	}
 	return await.Until(ctx, 2*time.Minute, "the nodes to meet again", func(ctx context.Context) error {
-		for _, loser := range p.losers {
-			var restarted bool
-			if err := loser.Eval(ctx, &restarted, rejoinIfSplit); err != nil {
-				return err
-			}
-			if restarted {
-				stage.note("the cluster stayed split, so RabbitMQ was restarted on " + loser.Name)
-			}
+		if err := p.restartLosersIfSplit(ctx, stage); err != nil {
+			return err
 		}
 		return cluster.Each(ctx, p.links.nodes(), p.reunited)
 	})
+}
+
+// restartLosersIfSplit does what an operator must. Mnesia stays split until all of the losing side has been down at once.
+func (p partition) restartLosersIfSplit(ctx context.Context, stage *Stage) error {
+	var split atomic.Bool
+	err := cluster.Each(ctx, stage.Cluster.Nodes, func(node *cluster.Node, ctx context.Context) error {
+		var says bool
+		err := node.Eval(ctx, &says, staysSplit)
+		split.CompareAndSwap(false, says)
+		return err
+	})
+	if err != nil || !split.Load() {
+		return err
+	}
+	stage.note("the cluster stayed split, so RabbitMQ was restarted on " + names(p.losers))
+	for _, step := range []string{`ok = rabbit:stop()`, `ok = rabbit:start()`} {
+		for _, loser := range p.losers {
+			if err := loser.Eval(ctx, nil, step); err != nil {
+				return await.Hopeless(err)
+			}
+		}
+	}
+	return nil
 }
 
 func (p partition) reunited(node *cluster.Node, ctx context.Context) error {
