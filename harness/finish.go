@@ -26,7 +26,7 @@ func (r *Run) Finish() Record {
 	// A full queue that refuses messages would keep its publishers trying for ever.
 	r.readersOf(slices.DeleteFunc(r.openQueues(), func(q *Queue) bool { return q.Settings().Overflow == topology.DropHead }))
 	r.awaitConfirmsAfterHeal()
-	r.each("ending the streams", r.liveClients(client.Publisher), (*Client).retire)
+	r.each("ending the streams", r.liveClients(client.Publisher), (*Client).retireOrFree)
 	r.each("ending the calls", r.callers(), (*Client).hangUp)
 	r.probeRoutes()
 	r.drain(r.openQueues())

@@ -50,7 +50,7 @@ var _ = Describe("a mirrored queue under ignore", Label("mirrored", "partitions"
 func partitions(kind QueueType, wishes ...Setup) {
 	mayStrand := func(orders *Queue) *Queue {
 		if kind == Quorum {
-			orders.MayStrandConsumers("4.2 is known to strand a consumer that was cut off from a leader that stays: see docs/faults.md")
+			orders.MayStrandClients("4.2 is known to strand a consumer that was cut off from a leader that stays: see docs/faults.md")
 		}
 		return orders
 	}

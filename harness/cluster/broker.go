@@ -29,7 +29,7 @@ func (n *Node) Start(ctx context.Context) error {
 	}
 	return await.Until(ctx, bootLimit, n.Name+" to boot", func(ctx context.Context) error {
 		if exits := n.Exits(); !n.Up() && len(exits) > 0 {
-			log, _ := n.Log(ctx)
+			log, _ := n.Log(context.WithoutCancel(ctx)) // the exit may be what ended ctx
 			return await.Hopeless(fmt.Errorf("the broker exited with code %d; its log ends:\n%s", exits[len(exits)-1].Code, bootFailure(log)))
 		}
 		return n.Greets(ctx)

@@ -39,10 +39,19 @@ func (o *outage) Evidence(ctx context.Context, _ *Stage) (string, error) {
 	})
 }
 
-// Heal starts the nodes together, since each may wait for the others.
+// Heal starts the nodes together only if none is up, since each may then wait for the others. On 3.13
+// two that boot together can trip over each other's check of Mnesia.
 func (o *outage) Heal(ctx context.Context, stage *Stage) error {
 	if stage.Cluster.Supervised() {
 		return stage.Cluster.AwaitHealthy(ctx)
 	}
-	return cluster.Each(ctx, o.nodes, (*cluster.Node).Start)
+	if len(stage.Cluster.Up()) == 0 {
+		return cluster.Each(ctx, o.nodes, (*cluster.Node).Start)
+	}
+	for _, node := range o.nodes {
+		if err := node.Start(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
