@@ -47,6 +47,9 @@ func (g *grid) set(row, column string, cell badge) {
 type interopCell struct {
 	From, To, Case, Result string
 	Sent, Received         anyValue
+	// By is who made the difference, and New marks one that is in no baseline.
+	By  []string
+	New bool
 }
 
 // anyValue is a JSON string's text, or any other value as it was written.
@@ -62,16 +65,22 @@ func (v *anyValue) UnmarshalJSON(text []byte) error {
 
 // Tone is the class of the cell's result.
 func (c interopCell) Tone() string {
+	if c.New {
+		return "bad"
+	}
 	return cmp.Or(map[string]string{"same": "good", "crashed": "bad", "unsendable": "quiet", "not run": "quiet"}[c.Result], "unsure")
 }
 
-type interopResults struct{ Cells []interopCell }
+type interopResults struct {
+	Cells []interopCell
+	New   []json.RawMessage
+}
 
 // interopView is interop.json on the page.
 type interopView struct {
 	grid
-	Pairs                 []*interopPair
-	Cases, Differ, NotRun int
+	Pairs                      []*interopPair
+	Cases, Differ, NotRun, New int
 }
 
 // interopPair holds the cases between two clients that did not arrive the same.
@@ -82,7 +91,7 @@ type interopPair struct {
 }
 
 func newInteropView(results *interopResults) *interopView {
-	v := &interopView{grid: grid{Corner: "from ↓ to →", cells: map[[2]string]badge{}}, Cases: len(results.Cells)}
+	v := &interopView{grid: grid{Corner: "from ↓ to →", cells: map[[2]string]badge{}}, Cases: len(results.Cells), New: len(results.New)}
 	pairs := map[[2]string]*interopPair{}
 	for _, cell := range results.Cells {
 		key := [2]string{cell.From, cell.To}

@@ -24,6 +24,7 @@ type part struct {
 // rawCells is interop.json with every field of every cell.
 type rawCells struct {
 	Cells []json.RawMessage `json:"cells"`
+	New   []json.RawMessage `json:"new,omitempty"`
 }
 
 func readPart(dir string) (p part, err error) {
@@ -245,6 +246,7 @@ func mergeTables(out string, parts []part) error {
 	for _, p := range parts {
 		if p.interop != nil {
 			hasInterop, interop.Cells = true, append(interop.Cells, p.interop.Cells...)
+			interop.New = append(interop.New, p.interop.New...)
 		}
 		if v := p.verification; v != nil {
 			subjects = append(subjects, v.Subject)

@@ -59,7 +59,7 @@ func newOverview(dir string, s *Summary) (*overview, error) {
 	slices.SortStableFunc(o.Problems, func(a, b issue) int { return a.urgency() - b.urgency() })
 	o.conclude(Worst(verdicts...))
 	if interop != nil {
-		if o.Interop = newInteropView(interop); len(verdicts) == 0 {
+		if o.Interop = newInteropView(interop); len(verdicts) == 0 || o.Interop.New > 0 && o.verdict != check.Violated {
 			o.concludeInterop()
 		}
 	}
@@ -200,12 +200,17 @@ func (o *overview) runFacts() (facts []string) {
 	return facts
 }
 
-// concludeInterop is for a folder with nothing else. Differences between clients are findings, not broken promises.
+// concludeInterop is for a folder with nothing else or nothing worse. Only a new difference breaks a promise.
 func (o *overview) concludeInterop() {
 	v := o.Interop
 	o.Question = "Do messages arrive as they were sent?"
 	o.Because = fmt.Sprintf("%d of %s arrived the same, %d differed and %d did not run.", v.Cases-v.Differ-v.NotRun, counted(v.Cases, "case"), v.Differ, v.NotRun)
-	if v.Cases == 0 || v.NotRun > 0 {
+	if v.New > 0 {
+		o.verdict, o.badge, o.Answer = check.Violated, badgeOf(check.Violated), "No"
+		o.Because += fmt.Sprintf(" No baseline has %s.", counted(v.New, "difference"))
+		return
+	}
+	if v.Cases == v.NotRun {
 		return
 	}
 	if o.verdict, o.badge, o.Answer = check.Held, badgeOf(check.Held), "Yes"; v.Differ > 0 {

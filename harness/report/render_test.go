@@ -166,8 +166,12 @@ func TestAFolderWithOnlyATableRenders(t *testing.T) {
 	verdict, _, text := published(t, dir, nil)
 	g.Expect(verdict).To(Equal(check.Held))
 	g.Expect(text).To(And(ContainSubstring("Not all"), ContainSubstring("1 of 2 same1 changed"), ContainSubstring("int8changed-1255")))
-	put(t, dir, "interop.json", fmt.Sprintf(cells, "not run"))
+	put(t, dir, "interop.json", `{"cells":[{"from":"go","to":"ruby","case":"int8","result":"not run"}]}`)
 	g.Expect(report.Publish(dir, nil)).To(HaveField("Verdict", check.Inconclusive))
+	put(t, dir, "interop.json", `{"new":[{}],"cells":[{"from":"go","to":"node","case":"int8","result":"changed","new":true,"by":["node"]}]}`)
+	verdict, _, text = published(t, dir, nil)
+	g.Expect(verdict).To(Equal(check.Violated))
+	g.Expect(text).To(ContainSubstring("changed, new"))
 
 	must(t, (&report.Verification{Cells: []report.VerifyCell{
 		{Queue: "audit", Fault: "kill", Verdict: check.Violated, Detail: "lost 3", Advice: "replicate it"},
