@@ -46,7 +46,10 @@ func emptyFolder(t *testing.T) {
 	}
 	t.Setenv("XDG_CACHE_HOME", own)
 	t.Setenv("BE_STOAT", "1")
+	self, err := os.Executable()
+	g.Expect(err).NotTo(HaveOccurred())
 	t.Chdir(t.TempDir())
+	g.Expect(os.Symlink(self, "stoat")).To(Succeed()) // under Go's build folder it would take itself for `go run`
 	t.Cleanup(func() {
 		stoat(t, 0, "down")
 		g.Expect(stoat(t, 0, "clean")).NotTo(ContainSubstring("removed"), "nothing was left behind")
@@ -56,8 +59,7 @@ func emptyFolder(t *testing.T) {
 
 func stoat(t *testing.T, code int, arguments ...string) string {
 	t.Helper()
-	self, _ := os.Executable()
-	return exits(t, code, exec.Command(self, arguments...))
+	return exits(t, code, exec.Command("./stoat", arguments...))
 }
 
 func exits(t *testing.T, code int, command *exec.Cmd) string {
