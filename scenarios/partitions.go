@@ -111,19 +111,23 @@ func partitions(kind QueueType, wishes ...Setup) {
 func splitBrains(handling string) {
 	wishes := []Setup{Mirroring, ShortTicks, Conf("cluster_partition_handling = " + handling)}
 
+	kinds := []TableEntry{
+		Entry("a follower is cut off", func(_ *Run, orders *Queue) fault.Fault { return fault.CutOff(orders.Follower()) }),
+		Entry("all three nodes are apart", func(run *Run, _ *Queue) fault.Fault { return fault.Apart(run.Nodes()...) }),
+		Entry("a follower is not heard", func(_ *Run, orders *Queue) fault.Fault { return fault.OneWay(orders.Follower()) }),
+		Entry("a follower's links flap", func(_ *Run, orders *Queue) fault.Fault { return fault.Flap(orders.Follower(), 2) }),
+	}
+	// After a bridge, autoheal leaves a cluster that cannot be drained, so there is no verdict to give: see docs/faults.md.
+	if handling != "autoheal" {
+		kinds = append(kinds, Entry("the leader is the only bridge", func(_ *Run, orders *Queue) fault.Fault { return fault.Bridge(orders.Leader()) }))
+	}
 	DescribeTable("loses nothing while all clients are on the side that wins, and", func(ctx SpecContext, partition func(*Run, *Queue) fault.Fault) {
 		run := Start(ctx, wishes...)
 		orders := run.Queue("orders", Mirrored)
 		run.Traffic(orders, Publishers(Go, Node), Consumers(Python), Via(orders.Leader()))
 		survive(run, partition(run, orders))
 		Expect(run.Finish()).To(safeAndSynced())
-	},
-		Entry("a follower is cut off", func(_ *Run, orders *Queue) fault.Fault { return fault.CutOff(orders.Follower()) }),
-		Entry("all three nodes are apart", func(run *Run, _ *Queue) fault.Fault { return fault.Apart(run.Nodes()...) }),
-		Entry("a follower is not heard", func(_ *Run, orders *Queue) fault.Fault { return fault.OneWay(orders.Follower()) }),
-		Entry("the leader is the only bridge", func(_ *Run, orders *Queue) fault.Fault { return fault.Bridge(orders.Leader()) }),
-		Entry("a follower's links flap", func(_ *Run, orders *Queue) fault.Fault { return fault.Flap(orders.Follower(), 2) }),
-	)
+	}, kinds)
 
 	It("control: a split brain under "+handling+" loses confirmed messages", Label("control"), func(ctx SpecContext) {
 		run := Start(ctx, wishes...)

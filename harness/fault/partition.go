@@ -17,12 +17,8 @@ application:get_env(rabbit, cluster_partition_handling) =:= {ok, pause_minority}
     andalso lists:keymember(rabbit, 1, application:which_applications(2000)) andalso not rabbit_khepri:is_enabled()`
 
 const staysSplit = `% whether the node is in a partition that the broker will not heal
-[AutohealHadTime] = Args,
-(AutohealHadTime orelse application:get_env(rabbit, cluster_partition_handling) =/= {ok, autoheal})
-    andalso rabbit:is_running() andalso rabbit_node_monitor:partitions() =/= []`
-
-// autohealPatience is ample for an autoheal that works. One that has aborted does not begin again.
-const autohealPatience = 20 * time.Second
+application:get_env(rabbit, cluster_partition_handling) =/= {ok, autoheal} andalso rabbit:is_running()
+    andalso rabbit_node_monitor:partitions() =/= []`
 
 // partition drops everything on some links, until the nodes themselves have noticed.
 type partition struct {
@@ -73,9 +69,8 @@ func (p partition) Heal(ctx context.Context, stage *Stage) error {
 	if len(stage.Cluster.Up()) < len(stage.Cluster.Nodes) {
 		return nil // another fault keeps the nodes from meeting
 	}
-	began := time.Now()
 	return await.Until(ctx, 2*time.Minute, "the nodes to meet again", func(ctx context.Context) error {
-		if err := p.restartLosersIfSplit(ctx, stage, time.Since(began) > autohealPatience); err != nil {
+		if err := p.restartLosersIfSplit(ctx, stage); err != nil {
 			return err
 		}
 		return cluster.Each(ctx, p.links.nodes(), p.reunited)
@@ -83,11 +78,11 @@ func (p partition) Heal(ctx context.Context, stage *Stage) error {
 }
 
 // restartLosersIfSplit does what an operator must. Mnesia stays split until all of the losing side has been down at once.
-func (p partition) restartLosersIfSplit(ctx context.Context, stage *Stage, autohealHadTime bool) error {
+func (p partition) restartLosersIfSplit(ctx context.Context, stage *Stage) error {
 	var split atomic.Bool
 	err := cluster.Each(ctx, stage.Cluster.Nodes, func(node *cluster.Node, ctx context.Context) error {
 		var says bool
-		err := node.Eval(ctx, &says, staysSplit, autohealHadTime)
+		err := node.Eval(ctx, &says, staysSplit)
 		split.CompareAndSwap(false, says)
 		return err
 	})
