@@ -31,6 +31,8 @@ type Client struct {
 	names        []string
 	faultsBefore int
 	forms        forms
+	// confirmsAtHeal is what its process had got when the last fault was healed.
+	confirmsAtHeal int
 }
 
 // Publisher starts a publisher that sends only what Publish and Task give it.

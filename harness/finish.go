@@ -9,7 +9,9 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stoat-harness/stoat/harness/await"
 	"github.com/stoat-harness/stoat/harness/client"
+	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/history"
 	"github.com/stoat-harness/stoat/harness/topology"
 )
@@ -22,10 +24,21 @@ type Record struct{ run *Run }
 // Finish heals what is still broken, ends the traffic, drains every queue and stops the clients.
 func (r *Run) Finish() Record {
 	ginkgo.GinkgoHelper()
+	if r.unlessStuck(r.finish); r.stuck {
+		r.abandon()
+	}
+	return Record{r}
+}
+
+func (r *Run) finish() {
+	ginkgo.GinkgoHelper()
 	r.Heal(r.activeFaults()...)
 	// A full queue that refuses messages would keep its publishers trying for ever.
 	r.readersOf(slices.DeleteFunc(r.openQueues(), func(q *Queue) bool { return q.Settings().Overflow == topology.DropHead }))
 	r.awaitConfirmsAfterHeal()
+	if r.healed() {
+		r.each("waiting for the clients to get going", r.liveClients(""), (*Client).getGoing)
+	}
 	r.each("ending the streams", r.liveClients(client.Publisher), (*Client).retireOrFree)
 	r.each("ending the calls", r.callers(), (*Client).hangUp)
 	r.probeRoutes()
@@ -40,12 +53,11 @@ func (r *Run) Finish() Record {
 	r.markSteady()
 	r.recordExpectations()
 	r.finished = true
-	return Record{r}
 }
 
 func (r *Run) awaitConfirmsAfterHeal() {
 	ginkgo.GinkgoHelper()
-	r.Await("confirms after the heal", func(context.Context) error {
+	r.awaitPublishers("confirms after the heal", func(context.Context) error {
 		for _, publisher := range r.streamingPublishers() {
 			for _, name := range publisher.feeds() {
 				if confirms, _ := r.tally.seen(name); confirms == r.queueNamed(name).confirmsAtHeal {
@@ -55,6 +67,38 @@ func (r *Run) awaitConfirmsAfterHeal() {
 		}
 		return nil
 	})
+}
+
+// getGoing waits until a publisher has had a confirm of its own since the heal, or a consumer has its subscription.
+// No consumer is owed a delivery of its own: a queue may serve only one.
+func (c *Client) getGoing(ctx context.Context) error {
+	r, name := c.run, c.Process().Name()
+	switch {
+	case len(c.feeds()) > 0:
+		err := r.whileConfirmed(ctx, []*Client{c}, func(ctx context.Context) error {
+			return await.Until(ctx, waitLimit, "a confirm to "+name, func(context.Context) error {
+				if r.tally.confirmsTo(name) == c.confirmsAtHeal {
+					return errors.New("none since the heal")
+				}
+				return nil
+			})
+		})
+		if err == nil {
+			r.ExpectProgress(history.Confirms, name, true, "")
+		}
+		return err
+	case c.role == client.Consumer && !c.retired:
+		ranOut, err := r.patiently(ctx, standstillLimit, neverMoves, func(ctx context.Context) error {
+			return c.until(ctx, "a subscription", func(health client.Health) bool { return health.Subscribed })
+		})
+		if ranOut {
+			return stuck{history.Subscribes, name, fmt.Sprintf("%s could not subscribe again within %s: %v", name, standstillLimit, err)}
+		} else if err == nil {
+			r.ExpectProgress(history.Subscribes, name, true, "")
+		}
+		return err
+	}
+	return nil
 }
 
 // drain has the queues read to their end, and records that they were.
@@ -70,17 +114,18 @@ func (r *Run) drain(queues []*Queue) {
 	}
 	// An acknowledgement that was lost on the way shows only after the subscriptions have ended,
 	// as a message that came back.
+	stoodStillAt := map[*Queue]int{}
 	for round := 1; ; round++ {
 		consumers := r.readersOf(queues)
 		looping := r.loopAmong(consumers)
-		r.awaitEmpty(queues, looping)
-		r.each("ending the subscriptions", consumers, (*Client).retire)
+		r.awaitEmpty(queues, looping, stoodStillAt)
+		r.each("ending the subscriptions", consumers, (*Client).unsubscribe)
 		err := r.emptiness(r.ctx, queues...)
 		if err == nil {
 			break
 		}
 		if round == drainRounds {
-			r.must(fmt.Errorf("messages keep coming back: %w", err))
+			r.must(stuck{history.Drains, fmt.Sprint(queues), fmt.Sprintf("messages came back to %d subscriptions running: %v", round, err)})
 		}
 		// A plain reader would not do a stage's work. That is just what ends a loop.
 		if looping() {
@@ -96,6 +141,7 @@ func (r *Run) drain(queues []*Queue) {
 			r.doubt(fmt.Sprintf("after the last heal %s saw %d confirms and %d deliveries", q.name, confirms-q.confirmsAtHeal, deliveries-q.deliveriesAtHeal))
 		}
 		q.complete = true
+		r.ExpectProgress(history.Drains, q.name, true, "")
 		r.history.Record(q.rules)
 		r.history.Record(history.Event{Type: history.Drained, Queue: q.name})
 	}
@@ -120,25 +166,42 @@ func (r *Run) readersOf(queues []*Queue) (consumers []*Client) {
 }
 
 // awaitEmpty waits until the queues are empty, or are known never to be while these subscriptions last.
-func (r *Run) awaitEmpty(queues []*Queue, endless func() bool) {
+// stoodStillAt has each queue's count of deliveries at its last standstill.
+func (r *Run) awaitEmpty(queues []*Queue, endless func() bool, stoodStillAt map[*Queue]int) {
 	ginkgo.GinkgoHelper()
-	delivered, standsStill := func() int { return r.deliveries(queues) }, r.standstill(queues)
 	// Asking the nodes costs CPU that the consumers could use, so it waits until deliveries pause.
 	last := -1
-	r.awaitWithin(actionLimit/2, "the queues to drain", func(ctx context.Context) error {
-		if endless() || standsStill(ctx) {
+	probe := func(ctx context.Context) error {
+		if endless() {
 			return nil
 		}
 		before := last
-		if last = delivered(); last != before {
+		if last = r.deliveries(queues); last != before {
 			return errors.New("deliveries go on")
 		}
 		if err := r.emptiness(ctx, queues...); err != nil {
 			return err
 		}
-		if delivered() != last {
+		if r.deliveries(queues) != last {
 			return errors.New("a message moved from one queue to another")
 		}
+		return nil
+	}
+	r.do("waiting for the queues to drain", func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, actionLimit/2)
+		defer cancel()
+		q, holds, err := r.whileDelivered(ctx, queues, func(ctx context.Context) error {
+			return await.Until(ctx, actionLimit, "the queues to drain", probe)
+		})
+		if q == nil {
+			return err
+		}
+		delivered := r.deliveries([]*Queue{q})
+		if before, again := stoodStillAt[q]; again && before == delivered {
+			return stuck{history.Drains, q.name, fmt.Sprintf("%v, and delivered nothing for %s to a new subscription either", holds, standstillLimit)}
+		}
+		stoodStillAt[q] = delivered
+		q.stranded(history.Delivers, q.name, fmt.Sprintf("%v, and delivered nothing for %s, so its consumers had to subscribe again", holds, standstillLimit))
 		return nil
 	})
 }
@@ -147,15 +210,25 @@ func (r *Run) awaitEmpty(queues []*Queue, endless func() bool) {
 func (r *Run) emptiness(ctx context.Context, queues ...*Queue) error {
 	state := r.cluster.Queues(ctx, r.vhost)
 	for _, q := range queues {
-		leader, view, err := state.Leader(q.name)
-		switch {
-		case err != nil:
+		if err := r.leftIn(state, q); err != nil {
 			return err
-		case q.kind == Stream && !r.tally.lastIsFinished(q.name):
-			return fmt.Errorf("%s has not been read to its end", q.name)
-		case q.kind != Stream && (view.Messages > 0 || view.Position < view.Written):
-			return fmt.Errorf("%s holds %d messages on %s, and has %d log entries to apply", q.name, view.Messages, leader, view.Written-view.Position)
 		}
+	}
+	return nil
+}
+
+// leftIn says why a queue cannot be called empty, or is nil.
+func (r *Run) leftIn(state cluster.Queues, q *Queue) error {
+	leader, view, err := state.Leader(q.name)
+	switch {
+	case err != nil:
+		return err
+	case q.kind == Stream && !r.tally.lastIsFinished(q.name):
+		return fmt.Errorf("%s has not been read to its end", q.name)
+	case q.kind != Stream && view.Position < view.Written:
+		return fmt.Errorf("%s holds %d messages on %s, with %d log entries to apply", q.name, view.Messages, leader, view.Written-view.Position)
+	case q.kind != Stream && view.Messages > 0:
+		return fmt.Errorf("%s holds %d messages on %s", q.name, view.Messages, leader)
 	}
 	return nil
 }

@@ -35,10 +35,19 @@ func (i *Injected) String() string { return i.fault.Kind + " " + i.fault.Target 
 func (r *Run) Inject(f fault.Fault) *Injected {
 	ginkgo.GinkgoHelper()
 	injected := &Injected{fault: f, stage: r.newStage()}
+	r.unlessStuck(func() { r.inject(injected) })
+	return injected
+}
+
+func (r *Run) inject(injected *Injected) {
+	ginkgo.GinkgoHelper()
+	f := injected.fault
 	r.tally.setReserving(true)
 	r.do("looking for evidence before "+injected.String(), func(ctx context.Context) error { return f.ProveAbsent(ctx, injected.stage) })
 	r.awaitSettled()
-	r.awaitSomethingToLose()
+	if !slices.ContainsFunc(r.queues, (*Queue).awaitsItsFault) {
+		r.awaitSomethingToLose()
+	}
 
 	injected.began = time.Now()
 	r.faults = append(r.faults, injected)
@@ -57,12 +66,16 @@ func (r *Run) Inject(f fault.Fault) *Injected {
 	})
 	r.history.Record(history.Event{Type: history.Effect, Fault: injected.stage.ID, Evidence: evidence})
 	r.step(fmt.Sprintf("%s: %s", injected, evidence))
-	return injected
 }
 
 // Heal undoes faults, all at once. After the last one it waits for a healthy cluster, and records
 // which replicas have caught up while the backlog is still there.
 func (r *Run) Heal(faults ...*Injected) {
+	ginkgo.GinkgoHelper()
+	r.unlessStuck(func() { r.heal(faults) })
+}
+
+func (r *Run) heal(faults []*Injected) {
 	ginkgo.GinkgoHelper()
 	faults = slices.DeleteFunc(slices.Clone(faults), func(injected *Injected) bool { return injected.healed.Load() })
 	if len(faults) == 0 {
@@ -74,15 +87,17 @@ func (r *Run) Heal(faults ...*Injected) {
 	}
 	r.tally.hurry(0)
 	r.act(fmt.Sprint("healing ", faults), func(ctx context.Context) error {
-		var healing errgroup.Group
-		for _, injected := range faults {
-			healing.Go(func() error { return injected.fault.Heal(ctx, injected.stage) })
-		}
-		return healing.Wait()
+		return r.mend(ctx, last, func(ctx context.Context) error {
+			var healing errgroup.Group
+			for _, injected := range faults {
+				healing.Go(func() error { return injected.fault.Heal(ctx, injected.stage) })
+			}
+			if err := healing.Wait(); err != nil || !last {
+				return err
+			}
+			return r.cluster.AwaitHealthy(ctx)
+		})
 	})
-	if last {
-		r.do("waiting for a healthy cluster", r.cluster.AwaitHealthy)
-	}
 	for _, injected := range faults {
 		r.recordHeal(injected)
 	}
@@ -119,7 +134,7 @@ func (r *Run) awaitSomethingToLose() {
 	if len(r.activeFaults()) > 0 {
 		wanted = 1 // another fault may be keeping confirms back
 	}
-	r.Await("a backlog and messages in flight", func(context.Context) error {
+	r.awaitPublishers("a backlog and messages in flight", func(context.Context) error {
 		r.tally.hurry(briskReserve)
 		for _, publisher := range r.liveClients(client.Publisher) {
 			for _, queue := range publisher.feeds() {

@@ -44,6 +44,8 @@ type Queue struct {
 	policy     map[string]any
 	policyName string
 	home       *cluster.Node
+	// young is set for a queue that need not settle.
+	young bool
 	// imported is set for a queue that came with definitions.
 	imported bool
 	// rules is the queue's line in the history, which is written when the queue has been drained.
@@ -69,6 +71,12 @@ func Policy(key string, value any) QueueOption { return func(q *Queue) { q.polic
 
 // On declares the queue through a node, which then leads it. The default is `rabbit`.
 func On(node *cluster.Node) QueueOption { return func(q *Queue) { q.home = node } }
+
+// Young lets a fault meet the queue straight after its declaration. Nothing waits for the queue's replicas or for it
+// to settle, and for its first two seconds no fault waits for a backlog: give it a small one with Backlog.
+func Young(q *Queue) { q.young = true }
+
+func (q *Queue) awaitsItsFault() bool { return q.young && time.Now().Before(q.settled) }
 
 // Queue declares a queue, and waits until all its replicas are up.
 func (r *Run) Queue(name string, kind QueueType, options ...QueueOption) *Queue {
@@ -115,7 +123,7 @@ func (r *Run) letSettle(queues ...*Queue) {
 	for _, q := range queues {
 		q.settled = time.Now().Add(settleTime)
 	}
-	if r.setup.OwnDisks {
+	if r.setup.OwnDisks && !slices.ContainsFunc(queues, (*Queue).awaitsItsFault) {
 		// A power cut is about messages, so the declaration itself must be on disk before there are any.
 		r.awaitSettled()
 		r.do("syncing the disks", r.cluster.SyncDisks)
@@ -168,6 +176,9 @@ func (q *Queue) declare(ctx context.Context) error {
 	case len(definitions.Policies) > 0:
 		err = q.putPolicy(ctx, definitions.Policies[0])
 	}
+	if q.young {
+		return err
+	}
 	return errors.Join(err, q.awaitReplicas(ctx, q.rules.Replicas))
 }
 
@@ -210,7 +221,7 @@ func (r *Run) awaitSettled() {
 	ginkgo.GinkgoHelper()
 	r.Await("new queues to settle", func(context.Context) error {
 		for _, q := range r.queues {
-			if time.Now().Before(q.settled) {
+			if !q.young && time.Now().Before(q.settled) {
 				return fmt.Errorf("%s is younger than %s", q.name, settleTime)
 			}
 		}

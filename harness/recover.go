@@ -26,16 +26,23 @@ func (r *Run) recover() {
 	for _, q := range r.openQueues() {
 		q.confirmsAtHeal, q.deliveriesAtHeal = r.tally.seen(q.name)
 	}
+	for _, c := range r.streamingPublishers() {
+		c.confirmsAtHeal = r.tally.confirmsTo(c.Process().Name())
+	}
 }
 
 // findQueues waits for each queue's leader. A queue that the fault destroyed is declared again, as
 // an application would, so that what it held is judged lost.
 func (r *Run) findQueues() {
 	ginkgo.GinkgoHelper()
-	r.Await("every queue to have a leader", func(ctx context.Context) error {
+	var leaderless string
+	probe := func(ctx context.Context) error {
 		state := r.cluster.Queues(ctx, r.vhost)
 		for _, q := range r.openQueues() {
 			leader, _, err := state.Leader(q.name)
+			if ctx.Err() == nil {
+				leaderless = q.name
+			}
 			if errors.Is(err, cluster.ErrNoSuchQueue) && len(state.Silent) == 0 {
 				r.Note(fmt.Sprintf("the queue %s is gone, and is declared again", q.name))
 				return errors.Join(err, q.declare(ctx))
@@ -45,7 +52,19 @@ func (r *Run) findQueues() {
 			q.noteLeader(leader)
 		}
 		return nil
+	}
+	r.do("waiting for every queue to have a leader", func(ctx context.Context) error {
+		ranOut, err := r.patiently(ctx, electionLimit, neverMoves, func(ctx context.Context) error {
+			return await.Until(ctx, actionLimit, "a leader", probe)
+		})
+		if ranOut {
+			return stuck{history.Elects, leaderless, fmt.Sprintf("%s has no leader %s after the cluster was whole again: %v", leaderless, electionLimit, err)}
+		}
+		return err
 	})
+	for _, q := range r.openQueues() {
+		r.ExpectProgress(history.Elects, q.name, true, "")
+	}
 }
 
 func (r *Run) recordReplicas() {

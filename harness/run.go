@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
@@ -41,11 +42,16 @@ type Run struct {
 	history *history.Writer
 	tally   *tally
 
-	plan      plan
-	queues    []*Queue
-	faults    []*Injected
-	checks    []namedCheck
-	syncLimit time.Duration
+	plan          plan
+	queues        []*Queue
+	faults        []*Injected
+	checks        []namedCheck
+	syncLimit     time.Duration
+	recoveryLimit time.Duration
+	// stuck is set once the cluster is beyond repair, and mayUnwind while a word can then be cut short.
+	stuck, mayUnwind bool
+	// mending is set during the last heal, when a node's death breaks liveness.
+	mending atomic.Bool
 	// finished is set by Finish, and judged once a matcher has sealed the history.
 	finished, judged bool
 	unsupervise      func()
@@ -64,7 +70,7 @@ func Start(ctx context.Context, wishes ...Setup) *Run {
 	if s == nil || s.current == nil || s.current.History != "" {
 		ginkgo.Fail("harness.Start takes the SpecContext of a scenario that harness.RunSuite runs, once")
 	}
-	r := &Run{suite: s, result: s.current, tally: newTally(), syncLimit: time.Minute, unsupervise: func() {}}
+	r := &Run{suite: s, result: s.current, tally: newTally(), syncLimit: time.Minute, recoveryLimit: recoveryLimit, unsupervise: func() {}}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 	r.setup = setup{Spec: cluster.Spec{Nodes: 3}, version: cluster.QuorumSeries}
 	for _, wish := range wishes {
@@ -169,6 +175,9 @@ func (r *Run) awaitWithin(limit time.Duration, what string, probe func(context.C
 // do runs one step, and names it in the progress lines if it takes long.
 func (r *Run) do(what string, step func(context.Context) error) {
 	ginkgo.GinkgoHelper()
+	if r.stuck {
+		r.halt()
+	}
 	status := report.Status{Waiting: what}
 	for _, injected := range r.activeFaults() {
 		status.Faults = append(status.Faults, injected.String())
@@ -180,6 +189,9 @@ func (r *Run) do(what string, step func(context.Context) error) {
 // must ends the scenario on an error. The history gets the reason and no `end`, so it is inconclusive.
 func (r *Run) must(err error) {
 	ginkgo.GinkgoHelper()
+	if at, isStuck := errors.AsType[stuck](err); isStuck && r.ctx.Err() == nil {
+		r.getStuck(at)
+	}
 	if cause := context.Cause(r.ctx); cause != nil && !errors.Is(cause, context.Canceled) && !errors.Is(err, cause) {
 		err = errors.Join(cause, err)
 	}

@@ -3,71 +3,121 @@ package harness
 import (
 	"context"
 	"fmt"
-	"sync"
-	"time"
+	"slices"
+
+	"github.com/onsi/ginkgo/v2"
+
+	"github.com/stoat-harness/stoat/harness/await"
+	"github.com/stoat-harness/stoat/harness/history"
 )
 
-// standstillLimit is how long a healed cluster may leave a client waiting for deliveries or confirms that are due.
-const standstillLimit = 10 * time.Second
-
-// MayStrandClients opts out of the expectation that the queue's clients get going again by
-// themselves. If they do not, the result says so, with the reason.
+// MayStrandClients excuses the queue's clients from getting going again by themselves, as long as connecting
+// or subscribing again frees them. If it comes to that, the result says so, with the reason.
 func (q *Queue) MayStrandClients(reason string) { q.strandingExcuse = reason }
 
-// standstill returns a probe that is true once the broker has stopped serving consumers although it
-// has messages for them. That breaks an expectation. Ending the subscriptions then gives those messages
-// back, so that the drain can still tell whether any was lost.
-func (r *Run) standstill(queues []*Queue) func(context.Context) bool {
-	last, since := -1, time.Now()
-	return func(ctx context.Context) bool {
-		if all := r.deliveries(queues); all != last {
-			last, since = all, time.Now()
+// stranded records a standstill that the harness is about to end for a client.
+func (q *Queue) stranded(kind, target, saw string) {
+	if q.strandingExcuse == "" {
+		q.run.ExpectProgress(kind, target, false, saw)
+		return
+	}
+	q.run.history.Record(history.Event{Type: history.Progress, Kind: kind, Target: target, Met: new(false), Evidence: saw, Reason: q.strandingExcuse})
+	q.run.Note(saw + "; this is allowed because " + q.strandingExcuse)
+}
+
+// whileConfirmed runs a wait that needs some publishers to get confirms. If none of them does, their links are
+// reset, so that they send again and the history can still be judged. If that does not help, the cluster is stuck.
+func (r *Run) whileConfirmed(ctx context.Context, publishers []*Client, wait func(context.Context) error) error {
+	publishers = slices.DeleteFunc(slices.Clone(publishers), func(c *Client) bool { return c.destination() == nil })
+	if len(publishers) == 0 || len(r.activeFaults()) > 0 {
+		return wait(ctx)
+	}
+	confirms := func() (all int) {
+		for _, c := range publishers {
+			all += r.tally.confirmsTo(c.Process().Name())
 		}
-		if time.Since(since) < standstillLimit {
-			return false
+		return all
+	}
+	if ranOut, err := r.patiently(ctx, standstillLimit, confirms, wait); !ranOut {
+		return err
+	}
+	for _, c := range publishers {
+		name := c.Process().Name()
+		c.destination().stranded(history.Confirms, name, fmt.Sprintf("%s got no confirm for %d messages to %s for %s, so it had to connect again",
+			name, r.tally.unsettled(name), c.destination().name, standstillLimit))
+		r.tap.Reset(func(client string) bool { return client == name }).Remove()
+	}
+	ranOut, err := r.patiently(ctx, standstillLimit, confirms, wait)
+	if ranOut {
+		name := publishers[0].destination().name
+		return stuck{history.Confirms, name, fmt.Sprintf("%s confirmed nothing for %s on a new connection either", name, standstillLimit)}
+	}
+	return err
+}
+
+// onceHealed is whileConfirmed after a fault, and a plain wait before any.
+func (r *Run) onceHealed(ctx context.Context, publishers []*Client, wait func(context.Context) error) error {
+	if !r.healed() {
+		return wait(ctx)
+	}
+	return r.whileConfirmed(ctx, publishers, wait)
+}
+
+// awaitPublishers is Await for something that takes confirms to the publishers that keep queues under load.
+func (r *Run) awaitPublishers(what string, probe func(context.Context) error) {
+	ginkgo.GinkgoHelper()
+	r.do("waiting for "+what, func(ctx context.Context) error {
+		return r.onceHealed(ctx, r.streamingPublishers(), func(ctx context.Context) error { return await.Until(ctx, waitLimit, what, probe) })
+	})
+}
+
+// destination is the first queue that a publisher sends to, if it has any.
+func (c *Client) destination() *Queue {
+	for _, route := range c.work.stream.Routes {
+		if len(route.Queues) > 0 {
+			return c.run.queueNamed(route.Queues[0])
+		}
+	}
+	return nil
+}
+
+// retireOrFree ends a publisher's stream, and sees to it that its last messages get an answer.
+func (c *Client) retireOrFree(ctx context.Context) error {
+	if len(c.feeds()) == 0 {
+		return c.retire(ctx)
+	}
+	step := c.retire
+	return c.run.whileConfirmed(ctx, []*Client{c}, func(ctx context.Context) error {
+		defer func() { step = c.endStream }() // a client retires only once
+		return step(ctx)
+	})
+}
+
+// unsubscribe ends a consumer's subscription. A channel that does not even answer that is stuck.
+func (c *Client) unsubscribe(ctx context.Context) error {
+	name := c.Process().Name()
+	ranOut, err := c.run.patiently(ctx, 2*standstillLimit, func() int { return c.run.tally.unsettled(name) }, c.retire)
+	if ranOut {
+		return stuck{history.Subscribes, name, fmt.Sprintf("%s could not end its subscription within %s: %v", name, 2*standstillLimit, err)}
+	}
+	return err
+}
+
+// whileDelivered runs a wait that needs the queues to deliver. It gives up and returns a queue that has messages
+// and delivers none: ending the subscriptions gives those back, so that the drain can still tell whether any was lost.
+func (r *Run) whileDelivered(ctx context.Context, queues []*Queue, wait func(context.Context) error) (still *Queue, holds, err error) {
+	for {
+		ranOut, err := r.patiently(ctx, standstillLimit, func() int { return r.deliveries(queues) }, wait)
+		if !ranOut {
+			return nil, nil, err
 		}
 		state := r.cluster.Queues(ctx, r.vhost)
 		for _, q := range queues {
-			if _, view, err := state.Leader(q.name); err == nil && view.Messages > 0 && q.kind != Stream && !q.emptiesItself() {
+			if holds := r.leftIn(state, q); holds != nil && !q.emptiesItself() {
 				r.folder.keepQueueState("at a standstill", state)
-				q.stranded(fmt.Sprintf("%s kept %d messages and delivered none for %s, so its consumers had to subscribe again", q.name, view.Messages, standstillLimit))
-				return true
+				return q, holds, nil
 			}
 		}
-		return false
-	}
-}
-
-// retireOrFree ends a publisher's stream. If its last messages get no answer, that breaks an
-// expectation, and its link is reset so that it sends them again and the history can be judged.
-func (c *Client) retireOrFree(ctx context.Context) error {
-	r, name, queues := c.run, c.Process().Name(), c.feeds()
-	ctx, cancel := context.WithCancel(ctx)
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	defer cancel()
-	watching.Go(func() {
-		for before := r.tally.confirmsTo(name); len(queues) > 0; before = r.tally.confirmsTo(name) {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(standstillLimit):
-			}
-			if r.tally.confirmsTo(name) == before {
-				r.queueNamed(queues[0]).stranded(fmt.Sprintf("%s got no confirm for %d messages for %s, so it had to connect again", name, r.tally.unsettled(name), standstillLimit))
-				r.tap.Reset(func(client string) bool { return client == name }).Remove()
-				return
-			}
-		}
-	})
-	return c.retire(ctx)
-}
-
-func (q *Queue) stranded(saw string) {
-	if q.strandingExcuse != "" {
-		q.run.Note(saw + "; this is allowed because " + q.strandingExcuse)
-	} else {
-		q.run.Expect("the clients of "+q.name+" get going without help", false, saw)
 	}
 }
 

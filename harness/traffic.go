@@ -52,17 +52,21 @@ func (r *Run) Backlog(target Target, each int, wishes ...Workload) {
 	if each < 1 || work.forms {
 		r.must(errors.New("a backlog is at least one message, and is not sent as forms"))
 	}
-	for _, publisher := range r.start(work.via, r.newPublishers(target, work)...) {
-		r.do("building a backlog", publisher.untilSent)
-	}
-	r.step(fmt.Sprintf("%s more messages confirmed to %s", humanize.Comma(int64(each*len(work.publishers))), target))
+	r.unlessStuck(func() {
+		for _, publisher := range r.start(work.via, r.newPublishers(target, work)...) {
+			r.do("building a backlog", func(ctx context.Context) error { return r.onceHealed(ctx, []*Client{publisher}, publisher.untilSent) })
+		}
+		r.step(fmt.Sprintf("%s more messages confirmed to %s", humanize.Comma(int64(each*len(work.publishers))), target))
+	})
 }
 
 // AwaitConfirms has the publishers go at full speed until so many more messages are confirmed.
 func (r *Run) AwaitConfirms(more int) {
 	ginkgo.GinkgoHelper()
 	target := r.tally.hurry(more)
-	r.awaitProgress(fmt.Sprint(humanize.Comma(int64(more)), " more confirms"), func() int { return target - r.tally.confirmCount() })
+	r.unlessStuck(func() {
+		r.awaitProgress(fmt.Sprint(humanize.Comma(int64(more)), " more confirms"), func() int { return target - r.tally.confirmCount() })
+	})
 }
 
 // ReadBacklog starts a queue's only consumer, and expects it to read all that is queued now on one subscription.
@@ -83,7 +87,7 @@ func (r *Run) ReadBacklog(language client.Language, queue *Queue, wishes ...Work
 func (r *Run) AwaitDelivered(queue *Queue) {
 	ginkgo.GinkgoHelper()
 	r.tally.hurry(fullSpeedReserve)
-	r.awaitFinished(queue, r.tally.watchBacklog(queue.name))
+	r.unlessStuck(func() { r.awaitFinished(queue, r.tally.watchBacklog(queue.name)) })
 }
 
 // Stop ends the publishers' streams, once all that they sent is confirmed.
@@ -98,7 +102,7 @@ func (t *Traffic) Stop() {
 func (r *Run) awaitProgress(what string, left func() int) {
 	ginkgo.GinkgoHelper()
 	for before := left(); before > 0; before = left() {
-		r.Await(what, func(context.Context) error {
+		r.awaitPublishers(what, func(context.Context) error {
 			if now := left(); now > max(0, before-1000) {
 				return fmt.Errorf("%d to go", now)
 			}

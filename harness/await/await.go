@@ -39,7 +39,7 @@ func Until(ctx context.Context, limit time.Duration, what string, probe func(con
 		case <-time.After(pause(time.Since(began))):
 		case <-bounded.Done():
 			if ctx.Err() != nil {
-				return fmt.Errorf("waiting for %s: %w", what, context.Cause(ctx))
+				return fmt.Errorf("waiting for %s: %w; last saw: %s", what, context.Cause(ctx), saw.Error())
 			}
 			return fmt.Errorf("%w after %s waiting for %s; last saw: %w", ErrTimeout, limit, what, saw)
 		}

@@ -17,6 +17,7 @@ type declared struct {
 	waived        map[Name]string
 	faults        index[fault]
 	expectations  []*history.Event
+	progress      []progress
 	doubts, notes []string
 	steady        steady
 	healed, ended bool
@@ -70,6 +71,8 @@ func (l *ledger) declare(line *history.Line) error {
 		l.declareSteady(event)
 	case history.Expect:
 		l.expectations = append(l.expectations, event)
+	case history.Progress:
+		l.progress = append(l.progress, progress{event, instantOf(line)})
 	case history.Doubt:
 		l.doubts = append(l.doubts, event.Reason)
 	case history.Note:

@@ -77,6 +77,7 @@ func (t *teller) runChecks(result *Result) {
 		NoDuplicates: repeated.outcome(t),
 		Order:        ordered.outcome(t),
 		Resync:       t.resync(),
+		Liveness:     t.liveness(),
 		Routing:      t.routing(),
 		NoLoop:       t.loop(),
 		Expectations: t.expect(),
@@ -161,6 +162,7 @@ func needs(name Name) string {
 	return map[Name]string{
 		NoCorruption: "a delivery with a sum",
 		Resync:       "a heal and a queue with more than one replica",
+		Liveness:     "a progress line",
 		Routing:      "an answered attempt that a steady line covers",
 		NoLoop:       "a queue with max_passes",
 		Expectations: "an expect line",

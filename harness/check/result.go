@@ -38,7 +38,7 @@ type Result struct {
 // Outcome is the judgement of one check.
 type Outcome struct {
 	Verdict Verdict `json:"verdict"`
-	// Count is distinct messages; for resync queues, and for expect expectations.
+	// Count is distinct messages; for resync queues, for liveness standstills, and for expect expectations.
 	Count int `json:"count"`
 	// IDs holds the first 1,000 of them, by publisher and then in the order of publishing.
 	IDs []string `json:"ids"`

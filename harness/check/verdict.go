@@ -50,6 +50,7 @@ const (
 	NoDuplicates Name = "duplicates"
 	Order        Name = "order"
 	Resync       Name = "resync"
+	Liveness     Name = "liveness"
 	Routing      Name = "routing"
 	NoLoop       Name = "loop"
 	Expectations Name = "expect"
@@ -57,5 +58,5 @@ const (
 
 // Names lists every check, in the order of a report.
 func Names() []Name {
-	return []Name{NoLoss, NoPhantom, NoCorruption, NoDuplicates, Order, Resync, Routing, NoLoop, Expectations}
+	return []Name{NoLoss, NoPhantom, NoCorruption, NoDuplicates, Order, Resync, Liveness, Routing, NoLoop, Expectations}
 }

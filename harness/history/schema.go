@@ -49,6 +49,8 @@ func schemaOf(kind Type) (schema, error) {
 		return schema{required: names{"queue", "node"}}, nil
 	case Expect:
 		return schema{required: names{"what", "met"}, optional: names{"evidence"}}, nil
+	case Progress:
+		return schema{required: names{"kind", "target", "met"}, optional: names{"evidence", "reason"}}, nil
 	case Doubt:
 		return schema{required: names{"reason"}}, nil
 	case Note:

@@ -131,6 +131,8 @@ func wording(name check.Name) (rule, cases string) {
 		return "no duplicates", "delivered"
 	case check.Resync:
 		return "resync", "replicated queues behind"
+	case check.Liveness:
+		return "liveness", "stood still"
 	case check.Routing:
 		return "routing", "returned"
 	case check.NoLoop:
