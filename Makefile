@@ -23,6 +23,7 @@ build:
 
 lint:
 	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run
+	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 	.ci/lint-clients
 
 bench: setup

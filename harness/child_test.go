@@ -11,9 +11,12 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
 	"github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
+	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/stoat-harness/stoat/harness"
 	"github.com/stoat-harness/stoat/harness/check"
@@ -81,6 +84,19 @@ func describeMishaps() {
 			Expect(syscall.Kill(traffic.Consumers[0].Process().Pid(), syscall.SIGKILL)).To(Succeed())
 			run.AwaitConfirms(1_000_000)
 			Expect(run.Finish()).To(harness.Uphold(check.NoLoss))
+		})
+		ginkgo.It("has a broker without memory", func(ctx ginkgo.SpecContext) {
+			run, _ := loaded(ctx)
+			broker, err := run.Node("rabbit").Inspect(ctx)
+			Expect(err).NotTo(HaveOccurred())
+			docker, err := testcontainers.NewDockerClientWithOpts(ctx)
+			Expect(err).NotTo(HaveOccurred())
+			// The first version of cgroups refuses a limit under what is in use, so the broker must grow into it.
+			limit := container.Resources{Memory: 400 << 20, MemorySwap: 400 << 20}
+			Expect(docker.ContainerUpdate(ctx, broker.ID, client.ContainerUpdateOptions{Resources: &limit})).Error().NotTo(HaveOccurred())
+			run.Await("the kernel's kill", func(ctx context.Context) error {
+				return errors.Join(errors.New("the broker lives"), run.Node("rabbit").Eval(ctx, nil, "byte_size(binary:copy(<<1>>, 800000000))"))
+			})
 		})
 	})
 	ginkgo.Describe("a long scenario", ginkgo.Label("long"), func() {

@@ -29,6 +29,10 @@ func Test(t *testing.T, options Options) {
 	if len(flags.FocusStrings) > 0 {
 		options.Names = flags.FocusStrings
 	}
+	options.test = t.Name()
+	if image, asked := os.LookupEnv(rerunVariable); asked {
+		options.again(image)
+	}
 	if options.Progress == nil && flags.ParallelTotal == 1 {
 		options.Progress = os.Stdout
 	}

@@ -38,6 +38,7 @@ func TestDockerNoMishapPasses(t *testing.T) {
 		"never starts":                      {check.Inconclusive, "never judged"},
 		"has a fault without teeth":         {check.Inconclusive, "would prove nothing"},
 		"has a client that dies":            {check.Inconclusive, "node-consumer.*unasked"},
+		"has a broker without memory":       {check.Inconclusive, "rabbit was killed for lack of memory"},
 	}
 	g.Expect(summary.Scenarios).To(HaveLen(len(want)))
 	for _, scenario := range summary.Scenarios {
@@ -45,6 +46,7 @@ func TestDockerNoMishapPasses(t *testing.T) {
 		g.Expect(scenario.Passed).To(BeFalse(), scenario.Name)
 		g.Expect(scenario.Verdict).To(Equal(wanted.verdict), scenario.Name)
 		g.Expect(scenario.Reason).To(MatchRegexp(wanted.reason), scenario.Name)
+		g.Expect(len(scenario.OutOfMemory) > 0).To(Equal(strings.Contains(wanted.reason, "memory")), scenario.Name)
 		if scenario.History == "" {
 			continue
 		}

@@ -1,19 +1,13 @@
 package harness
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/stoat-harness/stoat/harness/budget"
-	"github.com/stoat-harness/stoat/harness/report"
 )
 
 // ErrUsage marks a run that could not begin because of what it was asked to do.
@@ -50,6 +44,9 @@ type Options struct {
 	Progress io.Writer `json:"-"`
 	// Command begins the command that runs a scenario again. The default is this program and "run".
 	Command []string
+
+	// test is the Go test that runs the suite, if one does.
+	test string
 }
 
 func (o Options) validate() error {
@@ -66,33 +63,4 @@ func (o Options) validate() error {
 		return errors.New("--up uses the one cluster that is up, so it excludes --image, --fresh and --procs")
 	}
 	return nil
-}
-
-// rerun is the command that runs a scenario again on the same image, without overwriting the evidence of its failure.
-func (o Options) rerun(scenario *report.Scenario) string {
-	words := slices.Clone(o.Command)
-	if len(words) == 0 {
-		words = append(program(), "run")
-	}
-	if image := cmp.Or(scenario.Digest, scenario.Image); image != "" {
-		words = append(words, "--image", image)
-	}
-	for _, limit := range o.Budgets {
-		if slices.ContainsFunc(scenario.Budgets, func(outcome budget.Outcome) bool { return outcome.Kind == limit.Kind }) {
-			words = append(words, limit.Flag())
-		}
-	}
-	words = append(words, "--out", "results/rerun")
-	if strings.HasPrefix(scenario.Name, "-") {
-		words = append(words, "--")
-	}
-	return shellescape.QuoteCommand(append(words, scenario.Name))
-}
-
-// program is how to start this program again. `go run` builds it in a folder that does not last.
-func program() []string {
-	if build, ok := debug.ReadBuildInfo(); ok && strings.Contains(os.Args[0], "/go-build") {
-		return []string{"go", "run", build.Path}
-	}
-	return []string{os.Args[0]}
 }

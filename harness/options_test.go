@@ -26,6 +26,12 @@ func TestAShellGivesTheRerunCommandsWordsBackUnchanged(t *testing.T) {
 		[]string{"--image", "rabbitmq@sha256:ab", "--max-stall=1s", "--out", "results/rerun", "--", name, ""}))
 }
 
+func TestUnderGoTestTheRerunCommandIsGoTest(t *testing.T) {
+	line := Options{test: "TestChaos"}.rerun(&report.Scenario{Name: "a leader dies", Digest: "sha256:ab"})
+	NewWithT(t).Expect(line).To(MatchRegexp(
+		`^env STOAT_RERUN=sha256:ab go test -count=1 (-tags=\S+ )?github.com/stoat-harness/stoat/harness '-run=\^TestChaos\$' '-ginkgo.focus=a leader dies'$`))
+}
+
 func TestWhichBrokersASetUpAppliesTo(t *testing.T) {
 	for _, test := range []struct {
 		wish        Setup

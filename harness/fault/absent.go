@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stoat-harness/stoat/harness/await"
+	"github.com/stoat-harness/stoat/harness/cluster"
 )
 
 var errAbsent = errors.New("no evidence")
@@ -25,6 +26,8 @@ func (f Fault) ProveAbsent(ctx context.Context, stage *Stage) error {
 			return await.Hopeless(fmt.Errorf("%s %s would prove nothing, since its evidence is there without it: %s", f.Kind, f.Target, evidence))
 		case errors.Is(err, errAbsent):
 			return nil
+		case errors.Is(err, cluster.ErrNoSuchQueue):
+			return await.Hopeless(err)
 		}
 		return err
 	})

@@ -67,9 +67,7 @@ func (r *Referee) Inject(words []string, injected *Injected) error {
 		ID: fmt.Sprint("up", len(r.active)+1), Cluster: r.cluster, VHost: vhost, Tap: r.host.tap,
 		Clients: func() []*client.Process { return r.host.clients },
 	}}
-	if evidence, err := f.Evidence(ctx, active.stage); err == nil {
-		return fmt.Errorf("%s would change nothing: %s", active, evidence)
-	} else if errors.Is(err, cluster.ErrNoSuchQueue) {
+	if err := f.ProveAbsent(ctx, active.stage); err != nil {
 		return err
 	}
 	r.active = append(r.active, active)
