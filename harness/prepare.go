@@ -39,7 +39,9 @@ func Prepare(ctx context.Context, progress io.Writer, versions ...string) (*Work
 	if err != nil {
 		return nil, err
 	}
-	_, err = engine.HolderImage(ctx)
+	if err = engine.SweepDeadRuns(ctx); err == nil {
+		_, err = engine.HolderImage(ctx)
+	}
 	for _, version := range versions {
 		if err == nil {
 			_, err = engine.BrokerImage(ctx, version)

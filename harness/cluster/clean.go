@@ -9,10 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/moby/moby/client"
 )
+
+const lockingTime = 10 * time.Second
 
 // Leftover is what another run has in Docker.
 type Leftover struct {
@@ -77,6 +81,31 @@ func (e *Engine) removeRun(ctx context.Context, run string, kept []*Kept) error 
 	}
 	_ = os.Remove(e.runLockPath(run)) // only a run that was killed leaves one
 	return errorOf(sweep(ctx, e.docker, runLabel, run))
+}
+
+// SweepDeadRuns removes what a run could not, because the engine or the machine died with it. Kept clusters stay.
+func (e *Engine) SweepDeadRuns(ctx context.Context) error {
+	locks, _ := os.ReadDir(filepath.Dir(e.runLockPath(e.run)))
+	for _, lock := range locks {
+		run := strings.TrimSuffix(lock.Name(), ".lock")
+		// A run makes its file a moment before it locks it.
+		if file, err := lock.Info(); err != nil || time.Since(file.ModTime()) < lockingTime || isLocked(e.runLockPath(run)) {
+			continue
+		}
+		kept, err := KeptClusters(e.cacheDir)
+		if err != nil {
+			return err
+		}
+		var spared []string
+		for _, k := range kept {
+			spared = append(spared, k.Name)
+		}
+		if _, err := sweep(ctx, e.docker, runLabel, run, spared...); err != nil {
+			return err
+		}
+		_ = os.Remove(e.runLockPath(run)) // another run may have been quicker
+	}
+	return nil
 }
 
 // RemoveImages removes the images that stoat has built, and names them. Docker refuses one that is in use.

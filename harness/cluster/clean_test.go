@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/image"
@@ -95,6 +96,26 @@ func TestCleanSparesWhatIsAliveOrNotItsOwn(t *testing.T) {
 
 	g.Expect(cleaner.Clean(t.Context(), true)).To(HaveLen(3))
 	g.Expect(docker.containers).To(And(HaveLen(1), HaveKey("stoat-of-the-user")))
+}
+
+func TestTheNextRunSweepsUpAfterOneThatDiedWithItsEngine(t *testing.T) {
+	g, cache, docker := NewWithT(t), t.TempDir(), &pretendDocker{containers: map[string]map[string]string{}}
+	for _, name := range []string{"dead", "kept", "alive", "starting"} {
+		c := pretendRun(docker, cache, name)
+		g.Expect(c.engine.markAlive()).To(Succeed())
+		defer c.engine.alive.Close()
+		if name != "alive" {
+			g.Expect(c.engine.alive.Unlock()).To(Succeed())
+		}
+		if name != "starting" {
+			g.Expect(os.Chtimes(c.engine.alive.Path(), time.Time{}, time.Now().Add(-time.Hour))).To(Succeed())
+		}
+		if name == "kept" {
+			g.Expect(c.Keep("a scenario")).NotTo(BeNil())
+		}
+	}
+	g.Expect(pretendRun(docker, cache, "next").engine.SweepDeadRuns(t.Context())).To(Succeed())
+	g.Expect(docker.containers).To(And(HaveLen(4), Not(HaveKey("dead"))))
 }
 
 func TestOnlyStoatsOwnTagsAreRemoved(t *testing.T) {

@@ -42,6 +42,9 @@ func (t *transfer) Evidence(ctx context.Context, stage *Stage) (string, error) {
 		t.from = leader
 		return "", Absent("%s leads", leader)
 	}
+	if t.from == nil {
+		return leader.Name + " leads", nil
+	}
 	return fmt.Sprintf("the leader was %s and is %s", t.from, leader), nil
 }
 
