@@ -34,7 +34,7 @@ func (r *Run) Declare(definitions topology.Definitions) (queues []*Queue) {
 		queues, replicas[q.name] = append(queues, q), settings.Replicas
 	}
 	r.do("loading definitions", func(ctx context.Context) error {
-		if err := load(ctx, r.cluster.Nodes[0], definitions); err != nil || r.setup.Separate || r.setup.Nodes == 1 {
+		if err := Import(ctx, r.cluster.Nodes[0], definitions); err != nil || r.setup.Separate || r.setup.Nodes == 1 {
 			return err
 		}
 		_, err := r.cluster.AwaitSynced(ctx, r.vhost, waitLimit, replicas)
@@ -59,10 +59,10 @@ func (r *Run) adopt(definitions topology.Definitions, vhost string) topology.Def
 	}
 	definitions = definitions.Only(used[0]).Renamed(used[0], vhost)
 	definitions.Parameters = slices.DeleteFunc(definitions.Parameters, func(p topology.Parameter) bool {
-		if p.Component != "operator_policy" {
+		if p.Component != topology.OperatorPolicy {
 			r.Note(fmt.Sprintf("the %s parameter %q is not loaded", p.Component, p.Name))
 		}
-		return p.Component != "operator_policy"
+		return p.Component != topology.OperatorPolicy
 	})
 	// The scenario's virtual host has no default type, so each queue names the one that it would have had.
 	model := topology.NewModel(definitions)
@@ -79,7 +79,7 @@ func (r *Run) adopt(definitions topology.Definitions, vhost string) topology.Def
 func (r *Run) Tamper(definitions topology.Definitions) {
 	ginkgo.GinkgoHelper()
 	definitions = r.adopt(definitions, r.vhost)
-	r.do("tampering", func(ctx context.Context) error { return load(ctx, r.cluster.Nodes[0], definitions) })
+	r.do("tampering", func(ctx context.Context) error { return Import(ctx, r.cluster.Nodes[0], definitions) })
 	r.Note("the broker's definitions were changed behind the model's back")
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	"github.com/onsi/ginkgo/v2"
@@ -34,9 +35,7 @@ func (r *Run) MoveTo(successor *cluster.Node) {
 		return err
 	})
 	for _, node := range r.cluster.Nodes {
-		file, err := transfer(r.ctx, node, http.MethodGet, "", nil)
-		r.must(err)
-		exported, err := topology.Parse(bytes.NewReader(file))
+		exported, err := Export(r.ctx, node)
 		r.must(err)
 		differences := topology.Diff(r.plan.definitions, exported.Only(r.vhost))
 		r.Expect(fmt.Sprintf("%s exports what was declared", node), len(differences) == 0, fmt.Sprintf("%d differences %q", len(differences), differences))
@@ -56,7 +55,7 @@ func (r *Run) RandomTopology(seed uint64, messages int) (expectRouting func()) {
 	vhost, node := fmt.Sprint(r.vhost, "-seed-", seed), r.cluster.Nodes[0]
 	definitions, sent := topology.Random(seed, vhost, messages)
 	r.must(r.cluster.AddVHost(r.ctx, vhost))
-	r.must(load(r.ctx, node, definitions))
+	r.must(Import(r.ctx, node, definitions))
 	return func() {
 		ginkgo.GinkgoHelper()
 		ctx, cancel := context.WithTimeout(r.ctx, waitLimit)
@@ -73,12 +72,32 @@ func (r *Run) uri(address, vhost string) string {
 	return (&url.URL{Scheme: "amqp", User: url.UserPassword(r.cluster.Username, r.cluster.Password), Host: address, Path: "/" + vhost}).String()
 }
 
-func load(ctx context.Context, node *cluster.Node, definitions topology.Definitions) error {
+// Import loads definitions through a node, which then leads their queues. If the broker refuses them, the error is a Refusal.
+func Import(ctx context.Context, node *cluster.Node, definitions topology.Definitions) error {
 	file, err := json.Marshal(definitions)
 	if err == nil {
 		_, err = transfer(ctx, node, http.MethodPost, "", file)
 	}
 	return err
+}
+
+// Export is all that a node has been told to hold.
+func Export(ctx context.Context, node *cluster.Node) (topology.Definitions, error) {
+	file, err := transfer(ctx, node, http.MethodGet, "", nil)
+	if err != nil {
+		return topology.Definitions{}, err
+	}
+	return topology.Parse(bytes.NewReader(file))
+}
+
+// Refusal is a broker's reason for not importing definitions.
+type Refusal struct{ Reason any }
+
+func (r Refusal) Error() string { return "the broker refuses the definitions: " + r.Why() }
+
+// Why is the reason on one line.
+func (r Refusal) Why() string {
+	return fmt.Sprintf("%.500s", strings.Join(strings.Fields(fmt.Sprint(r.Reason)), " "))
 }
 
 // transfer sends or fetches the definitions of one virtual host, or of all. It passes the bytes on
@@ -99,6 +118,10 @@ func transfer(ctx context.Context, node *cluster.Node, method, vhost string, fil
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
+	var refusal Refusal
+	if response.StatusCode == http.StatusBadRequest && json.Unmarshal(answer, &refusal) == nil {
+		return nil, refusal
+	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return nil, fmt.Errorf("%s of definitions on %s: %s: %.500s", method, node, response.Status, answer)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/stoat-harness/stoat/harness/budget"
+	"github.com/stoat-harness/stoat/harness/report"
 )
 
 // ErrUsage marks a run that could not begin because of what it was asked to do.
@@ -44,6 +45,10 @@ type Options struct {
 	Progress io.Writer `json:"-"`
 	// Command begins the command that runs a scenario again. The default is this program and "run".
 	Command []string
+	// Rerun replaces that whole command. Conclude adds results of its own, before the reports are drawn.
+	// Neither reaches the processes of a run in parts.
+	Rerun    func(*report.Scenario) string `json:"-"`
+	Conclude func(*report.Summary) error   `json:"-"`
 
 	// test is the Go test that runs the suite, if one does.
 	test string

@@ -31,9 +31,9 @@ const (
 	Stream   QueueType = "stream"
 )
 
-// settleTime is how old a queue must be before a fault may meet it. A quorum queue that is killed
+// SettleTime is how old a queue must be before a fault may meet it. A quorum queue that is killed
 // younger can come back empty, because its name is not yet on disk: see docs/faults.md.
-const settleTime = 2 * time.Second
+const SettleTime = 2 * time.Second
 
 // Queue is a queue in the scenario's virtual host.
 type Queue struct {
@@ -121,7 +121,7 @@ func (r *Run) register(q *Queue) {
 func (r *Run) letSettle(queues ...*Queue) {
 	ginkgo.GinkgoHelper()
 	for _, q := range queues {
-		q.settled = time.Now().Add(settleTime)
+		q.settled = time.Now().Add(SettleTime)
 	}
 	if r.setup.OwnDisks && !slices.ContainsFunc(queues, (*Queue).awaitsItsFault) {
 		// A power cut is about messages, so the declaration itself must be on disk before there are any.
@@ -159,7 +159,7 @@ func (q *Queue) brokerType() topology.QueueType {
 
 func (q *Queue) declare(ctx context.Context) error {
 	if q.imported {
-		return load(ctx, q.home, q.run.plan.about(q.name))
+		return Import(ctx, q.home, q.run.plan.about(q.name))
 	}
 	definitions, err := q.definitions()
 	if err != nil {
@@ -222,7 +222,7 @@ func (r *Run) awaitSettled() {
 	r.Await("new queues to settle", func(context.Context) error {
 		for _, q := range r.queues {
 			if !q.young && time.Now().Before(q.settled) {
-				return fmt.Errorf("%s is younger than %s", q.name, settleTime)
+				return fmt.Errorf("%s is younger than %s", q.name, SettleTime)
 			}
 		}
 		return nil

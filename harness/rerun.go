@@ -20,6 +20,9 @@ const rerunVariable = "STOAT_RERUN"
 
 // rerun is the command that runs a scenario again on the same image, without overwriting the evidence of its failure.
 func (o Options) rerun(scenario *report.Scenario) string {
+	if o.Rerun != nil {
+		return o.Rerun(scenario)
+	}
 	words, image := slices.Clone(o.Command), cmp.Or(scenario.Digest, scenario.Image)
 	if len(words) == 0 && o.test != "" {
 		return shellescape.QuoteCommand(rerunTest(o.test, scenario.Name, image))

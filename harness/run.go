@@ -54,8 +54,10 @@ type Run struct {
 	mending atomic.Bool
 	// finished is set by Finish, and judged once a matcher has sealed the history.
 	finished, judged bool
-	unsupervise      func()
-	background       sync.WaitGroup
+	// installed is set once the default virtual host holds a team's definitions.
+	installed   bool
+	unsupervise func()
+	background  sync.WaitGroup
 
 	mu        sync.Mutex
 	clients   []*Client

@@ -27,6 +27,9 @@ func OneNode(s *setup) { s.Nodes = 1 }
 // ThreeNodes is a cluster of `rabbit`, `mirror-1` and `mirror-2`.
 func ThreeNodes(s *setup) { s.Nodes = 3 }
 
+// Nodes is a cluster of the first so many of those.
+func Nodes(count int) Setup { return func(s *setup) { s.Nodes = count } }
+
 // TwoBrokers is `rabbit` and `mirror-1`, which reach each other but form no cluster.
 func TwoBrokers(s *setup) { s.Nodes, s.Separate = 2, true }
 

@@ -86,11 +86,14 @@ func (s *suite) account(work func() error) error {
 		s.progress.Recall(earlier)
 	}
 	earlierParts, _ := fs.Glob(os.DirFS(s.Out), "part-[0-9]*/summary.json")
-	for _, stale := range append(earlierParts, report.PageFile, report.MarkdownFile) {
+	for _, stale := range append(earlierParts, report.PageFile, report.MarkdownFile, report.VerifyFile) {
 		_ = os.Remove(filepath.Join(s.Out, stale)) // a folder that refuses this also refuses the summary
 	}
 	if err = s.save(); err == nil {
 		err = work()
+	}
+	if s.Conclude != nil {
+		err = errors.Join(err, s.Conclude(s.summary))
 	}
 	if err == nil && !s.isPart {
 		err = unmeasuredBudget(s.Budgets, s.summary.Scenarios)

@@ -51,7 +51,7 @@ func Judge(r io.Reader, explain ...string) (*Result, error) {
 
 func (t *teller) runChecks(result *Result) {
 	var (
-		lost      = loss{undrained: map[ref]bool{}}
+		lost      = loss{undrained: map[ref]bool{}, debts: make([]Debt, t.queues.last+1)}
 		phantoms  phantom
 		corrupted corruption
 		repeated  = duplicates{repeats: map[Cause]*repeats{}}
@@ -70,6 +70,10 @@ func (t *teller) runChecks(result *Result) {
 	}
 	beside.Wait()
 	result.Excused, result.Repeats = lost.excused, repeated.legal()
+	result.Queues = map[string]Debt{}
+	for _, queue := range t.queues.byName() {
+		result.Queues[t.queues.name(queue)] = lost.debts[queue]
+	}
 	result.Checks = map[Name]*Outcome{
 		NoLoss:       lost.outcome(t),
 		NoPhantom:    phantoms.outcome(t),

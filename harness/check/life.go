@@ -28,6 +28,7 @@ type stop struct {
 	rejected  bool
 
 	traced bool // loss has been here
+	lost   bool // it went missing here, or further on
 	depth  int  // its place on the path that loss is following, or 0
 }
 

@@ -7,6 +7,7 @@ type loss struct {
 	findings
 	undrained map[ref]bool
 	excused   int
+	debts     []Debt // by queue
 
 	// About the message in hand.
 	owedBy            ref
@@ -19,6 +20,9 @@ func (c *loss) examine(m *life) {
 		if s.owedBy != none {
 			c.owedBy = s.owedBy
 			c.owe(m, s, 1, 1)
+			if c.debts[s.row].Owed++; s.lost {
+				c.debts[s.row].Lost++
+			}
 		}
 	}
 	if c.demanded {
@@ -66,7 +70,9 @@ func (c *loss) owe(m *life, s *stop, depth, lapsingFrom int) {
 	}
 	s.traced, s.depth = true, depth
 	for _, queue := range next {
-		c.owe(m, m.stop(queue), depth+1, lapsingFrom)
+		onward := m.stop(queue)
+		c.owe(m, onward, depth+1, lapsingFrom)
+		s.lost = s.lost || onward.lost
 	}
 	s.depth = 0
 }
@@ -86,6 +92,7 @@ func (c *loss) demand(m *life, s *stop, finished bool) {
 	if !s.drained {
 		c.undrained[s.row] = true
 	} else if !finished {
+		s.lost = true
 		c.add(finding{message: m.id, queue: s.row, attempt: c.owedBy})
 	}
 }

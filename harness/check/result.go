@@ -30,10 +30,16 @@ type Result struct {
 	// Excused counts the missing messages that a declared TTL or length limit may have dropped.
 	Excused int `json:"excused,omitzero"`
 
+	// Queues has what was owed and lost, by the queue that the publisher named, wherever rules then led.
+	Queues map[string]Debt `json:"-"`
+
 	Faults    []FaultReport `json:"faults,omitempty"`
 	Repeats   []Repeats     `json:"repeats,omitempty"`
 	Explained []Explanation `json:"explained,omitempty"`
 }
+
+// Debt counts distinct messages.
+type Debt struct{ Owed, Lost int }
 
 // Outcome is the judgement of one check.
 type Outcome struct {

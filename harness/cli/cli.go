@@ -43,6 +43,7 @@ func rootCommand(commandLine []string) *cobra.Command {
 	root.AddCommand(doctorCommand(), cleanCommand(), initCommand(), versionCommand())
 	root.AddCommand(setupCommand(), checkCommand(), reportCommand(), compareCommand(), lintCommand())
 	root.AddCommand(interopCommand(commandLine), conformanceCommand())
+	root.AddCommand(verifyCommand(commandLine))
 	return root
 }
 

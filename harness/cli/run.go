@@ -77,12 +77,17 @@ func runCommand(commandLine []string) *cobra.Command {
 			return err
 		})
 	}
-	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+	command.SetFlagErrorFunc(refuseBadFlags(commandLine))
+	return command
+}
+
+// refuseBadFlags also keeps an earlier run's results from standing for this one.
+func refuseBadFlags(commandLine []string) func(*cobra.Command, error) error {
+	return func(command *cobra.Command, err error) error {
 		err = explainFlagError(command, err)
 		harness.Refuse(outAmong(commandLine), err)
 		return err
-	})
-	return command
+	}
 }
 
 // outAmong finds --out, which may stand after the flag at which the parser gave up.

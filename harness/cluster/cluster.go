@@ -47,6 +47,9 @@ type Cluster struct {
 	supervised atomic.Bool
 }
 
+// Username is the administrator of every cluster.
+const Username = "stoat"
+
 // NodeNames are the names of a cluster's nodes, of which a small one has the first.
 func NodeNames() []string { return []string{"rabbit", "mirror-1", "mirror-2"} }
 
@@ -57,7 +60,7 @@ func (e *Engine) Boot(ctx context.Context, spec Spec) (*Cluster, error) {
 		return nil, fmt.Errorf("a cluster has 1 to %d nodes, not %d", len(names), spec.Nodes)
 	}
 	c := &Cluster{
-		Spec: spec, Username: "stoat", Password: "p" + rand.Text(),
+		Spec: spec, Username: Username, Password: "p" + rand.Text(),
 		engine: e, run: e.run, name: "stoat-" + e.run + "-" + randomName(), cookie: rand.Text(),
 	}
 	for _, name := range names[:spec.Nodes] {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/stoat-harness/stoat/harness/await"
 )
 
@@ -54,12 +56,12 @@ func (n *Node) Rejoin(ctx context.Context, vhost string) error {
 	if len(n.members()) == 1 {
 		return n.cluster.AddVHost(ctx, vhost)
 	}
+	var adding errgroup.Group
+	adding.SetLimit(8) // each spends most of its time waiting
 	for _, queue := range n.lostReplicas {
-		if err := n.AddReplica(ctx, queue[0], queue[1]); err != nil {
-			return err
-		}
+		adding.Go(func() error { return n.AddReplica(ctx, queue[0], queue[1]) })
 	}
-	return nil
+	return adding.Wait()
 }
 
 // AddReplica puts an empty replica of a quorum queue or a stream on this node. A queue takes one

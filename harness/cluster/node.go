@@ -57,7 +57,10 @@ type Exit struct {
 }
 
 // ErlangName is the name by which the brokers know the node.
-func (n *Node) ErlangName() string { return "rabbit@" + n.Name }
+func (n *Node) ErlangName() string { return ErlangName(n.Name) }
+
+// ErlangName is that of the node with one of NodeNames.
+func ErlangName(node string) string { return "rabbit@" + node }
 
 func (n *Node) String() string { return n.Name }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -11,6 +12,11 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/testcontainers/testcontainers-go"
 )
+
+// IsVersion tells a series or a release, such as "4.2" or "4.2.5", from the name of an image.
+func IsVersion(text string) bool { return versionPattern.MatchString(text) }
+
+var versionPattern = regexp.MustCompile(`^\d+\.\d+(\.\d+)?$`)
 
 // VersionOf asks an image which RabbitMQ it holds, without booting a broker.
 func (e *Engine) VersionOf(ctx context.Context, image Image) (_ *semver.Version, err error) {

@@ -20,18 +20,27 @@ func RollingUpgrade(version string) Fault {
 	return Fault{"rolling-upgrade", "to " + version, &upgrade{version: version}}
 }
 
-type upgrade struct{ version string }
+// RollingUpgradeTo is RollingUpgrade to an image that is there already, and holds this version.
+func RollingUpgradeTo(image cluster.Image, version string) Fault {
+	return Fault{"rolling-upgrade", "to " + version, &upgrade{version, image}}
+}
 
-func (u *upgrade) Inject(ctx context.Context, stage *Stage) error {
-	image, err := stage.Cluster.Engine().BrokerImage(ctx, u.version)
-	if err != nil {
-		return err
+type upgrade struct {
+	version string
+	image   cluster.Image
+}
+
+func (u *upgrade) Inject(ctx context.Context, stage *Stage) (err error) {
+	if u.image.Name == "" {
+		if u.image, err = stage.Cluster.Engine().BrokerImage(ctx, u.version); err != nil {
+			return err
+		}
 	}
 	if err := stage.Cluster.Nodes[0].Eval(ctx, nil, enableStableFlags); err != nil {
 		return err
 	}
 	for _, node := range stage.Cluster.Nodes {
-		if err := upgradeNode(ctx, stage, node, image); err != nil {
+		if err := upgradeNode(ctx, stage, node, u.image); err != nil {
 			return err
 		}
 	}
@@ -39,8 +48,14 @@ func (u *upgrade) Inject(ctx context.Context, stage *Stage) error {
 }
 
 func upgradeNode(ctx context.Context, stage *Stage, node *cluster.Node, image cluster.Image) error {
-	if _, err := stage.Cluster.AwaitSynced(ctx, stage.VHost, time.Minute, nil); err != nil {
+	view, err := node.View(ctx)
+	if err != nil {
 		return err
+	}
+	for _, vhost := range view.VHosts {
+		if _, err := stage.Cluster.AwaitSynced(ctx, vhost, time.Minute, nil); err != nil {
+			return err
+		}
 	}
 	if err := node.Stop(ctx); err != nil {
 		return err

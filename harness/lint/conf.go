@@ -82,7 +82,8 @@ func (f *findings) checkSetting(place topology.Place, s rabbitconf.Setting) {
 	}
 }
 
-func defaultQueueType(file rabbitconf.File) topology.QueueType {
+// DefaultQueueType is the type that a configuration gives to a queue that names none, or "".
+func DefaultQueueType(file rabbitconf.File) topology.QueueType {
 	setting, _ := file.Lookup("default_queue_type")
 	if !slices.Contains(choices(setting.Key), setting.Value) {
 		return ""

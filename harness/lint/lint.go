@@ -36,7 +36,7 @@ func Files(paths []string, environment func(name string) (string, bool)) ([]Find
 		if err := inputs[i].read(path, environment); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		defaultType = cmp.Or(defaultQueueType(inputs[i].conf), defaultType)
+		defaultType = cmp.Or(DefaultQueueType(inputs[i].conf), defaultType)
 	}
 	findings := []Finding{}
 	for i, in := range inputs {

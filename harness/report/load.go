@@ -18,7 +18,7 @@ import (
 const (
 	summaryFile  = "summary.json"
 	interopFile  = "interop.json"
-	verifyFile   = "verify.json"
+	VerifyFile   = "verify.json"
 	PageFile     = "report.html"
 	MarkdownFile = "summary.md"
 )

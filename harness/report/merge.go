@@ -35,7 +35,7 @@ func readPart(dir string) (p part, err error) {
 	if p.interop, err = readOptional[rawCells](filepath.Join(dir, interopFile)); err != nil {
 		return p, err
 	}
-	p.verification, err = readOptional[Verification](filepath.Join(dir, verifyFile))
+	p.verification, err = readOptional[Verification](filepath.Join(dir, VerifyFile))
 	return p, err
 }
 
@@ -77,7 +77,7 @@ func Merge(out string, dirs ...string) (*Summary, error) {
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{summaryFile, "junit.xml", interopFile, verifyFile, PageFile, MarkdownFile} {
+	for _, name := range []string{summaryFile, "junit.xml", interopFile, VerifyFile, PageFile, MarkdownFile} {
 		if err := os.Remove(filepath.Join(out, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

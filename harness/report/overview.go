@@ -40,7 +40,7 @@ type issue struct {
 
 func newOverview(dir string, s *Summary) (*overview, error) {
 	interop, interopErr := readOptional[interopResults](filepath.Join(dir, interopFile))
-	verification, verifyErr := readOptional[Verification](filepath.Join(dir, verifyFile))
+	verification, verifyErr := readOptional[Verification](filepath.Join(dir, VerifyFile))
 	if err := errors.Join(interopErr, verifyErr); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func newOverview(dir string, s *Summary) (*overview, error) {
 }
 
 func noResults(dir string) error {
-	return fmt.Errorf("%s is not a result folder: %s, %s or %s: %w", dir, summaryFile, interopFile, verifyFile, fs.ErrNotExist)
+	return fmt.Errorf("%s is not a result folder: %s, %s or %s: %w", dir, summaryFile, interopFile, VerifyFile, fs.ErrNotExist)
 }
 
 func (o *overview) addRun(dir string, s Summary) (verdicts []check.Verdict) {

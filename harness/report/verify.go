@@ -52,7 +52,7 @@ func (v *Verification) Verdict() check.Verdict {
 
 // Save writes dir/verify.json.
 func (v *Verification) Save(dir string) error {
-	return writeJSON(filepath.Join(dir, verifyFile), v)
+	return writeJSON(filepath.Join(dir, VerifyFile), v)
 }
 
 // Worst is violated if any verdict is, and held only if there are some and all held.

@@ -33,6 +33,12 @@ func (p Policy) CheckPattern() error {
 	return compiled.err
 }
 
+// Matches reports whether the pattern is found in a name.
+func (p Policy) Matches(name string) (bool, error) {
+	compiled, _ := compile(p)
+	return compiled.match(name)
+}
+
 func compile(p Policy) (compiled *compiledPolicy, literal string) {
 	compiled = &compiledPolicy{Policy: p}
 	if tree, err := syntax.Parse(p.Pattern, syntax.Perl); err == nil {
@@ -145,7 +151,7 @@ func (t QueueType) supports(policyKey string, major int) bool {
 // OperatorPolicies are the parameters of the component "operator_policy", which is how exports hold them.
 func (d Definitions) OperatorPolicies() (policies []Policy) {
 	for _, p := range d.Parameters {
-		if fields := p.Fields(); p.Component == "operator_policy" {
+		if fields := p.Fields(); p.Component == OperatorPolicy {
 			policies = append(policies, Policy{
 				Place: p.Place, Vhost: p.Vhost, Name: p.Name, Pattern: fields.Text("pattern"), ApplyTo: fields.Text("apply-to"),
 				Priority: int(valueOr(fields.Int("priority"), 0)), Definition: asArguments(fields["definition"]),

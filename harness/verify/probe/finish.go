@@ -1,0 +1,175 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stoat-harness/stoat/harness/await"
+	"github.com/stoat-harness/stoat/harness/cluster"
+	"github.com/stoat-harness/stoat/harness/history"
+	"github.com/stoat-harness/stoat/harness/topology"
+)
+
+const syncLimit = time.Minute
+
+// Finish follows the heal. It records the replicas while the backlog is there, sees each queue take
+// messages again, reads all to their end, and stops the clients.
+func (t *Traffic) Finish(ctx context.Context) error {
+	t.enter(after)
+	for _, step := range []func(context.Context) error{t.recordReplicas, t.awaitConfirms, t.endPublishing, t.drain} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	t.Stop()
+	return nil
+}
+
+func (t *Traffic) recordReplicas(ctx context.Context) error {
+	node, err := t.cluster.Nodes[0].View(ctx)
+	if err != nil {
+		return err
+	}
+	canMirror := topology.Definitions{Version: node.Version}.Major() < 4
+	for _, v := range t.plan.vhosts {
+		wanted := map[string]int{}
+		for _, q := range v.queues {
+			switch {
+			case q.Replicas < 2 || q.Gone || q.Doubt != "":
+			case q.Settings.Mirrored && (q.Settings.ManualSync || !canMirror):
+				wanted[q.Declared.Name] = 1 // waiting would change nothing
+			default:
+				wanted[q.Declared.Name] = q.Replicas
+			}
+		}
+		if len(wanted) == 0 {
+			continue
+		}
+		replicas, err := t.cluster.AwaitSynced(ctx, v.name, syncLimit, wanted)
+		// A node that gave no answer has not said that its replica is behind.
+		if err != nil && (!errors.Is(err, await.ErrTimeout) || len(replicas.Views) < len(t.cluster.Nodes)) {
+			return err
+		}
+		for _, q := range v.queues {
+			if wanted[q.Declared.Name] > 0 {
+				t.recordReplicasOf(q, replicas)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Traffic) recordReplicasOf(q *Queue, replicas cluster.Replicas) {
+	_, view, err := replicas.Leader(q.Declared.Name)
+	backlog := min(int(q.confirmed[before].Load()+q.confirmed[during].Load()-q.finished.Load()), view.Messages)
+	synced := replicas.Synced[q.Declared.Name]
+	if err != nil || backlog <= 0 && len(synced) >= q.Replicas {
+		return // its messages have expired or are lost, and an empty replica is always in sync
+	}
+	q.Behind = max(q.Replicas-len(synced), 0)
+	t.record(history.Event{Type: history.Queue, Queue: q.ID, Replicas: q.Replicas})
+	for _, node := range t.cluster.Nodes {
+		t.record(history.Event{Type: history.Replica, Queue: q.ID, Node: node.Name, Synced: new(slices.Contains(synced, node.Name)), Backlog: new(max(backlog, 0))})
+	}
+}
+
+func (t *Traffic) awaitConfirms(ctx context.Context) error {
+	return t.demand(ctx, t.underLoad(func(q *Queue) error {
+		if q.confirmed[after].Load() == 0 {
+			return errors.New("it confirmed nothing after the heal")
+		}
+		return nil
+	}))
+}
+
+func (t *Traffic) endPublishing(ctx context.Context) error {
+	t.enter(ended)
+	t.draining.Store(true)
+	left, err := t.awaitEach(ctx, stallLimit, func(context.Context) func(*Queue) error {
+		waiting := map[*Queue]error{}
+		for _, p := range t.publishers {
+			for index, route := range p.vhost.routes {
+				for _, q := range route.queues {
+					if p.unanswered[index].Load() > 0 {
+						waiting[q] = errors.New("unanswered")
+					}
+				}
+			}
+		}
+		return func(q *Queue) error { return waiting[q] }
+	})
+	for q := range left {
+		q.Unanswered = true
+	}
+	return err
+}
+
+// drain records the queues that were read to their end. One that feeds others must be, for those to count.
+func (t *Traffic) drain(ctx context.Context) error {
+	left, err := t.awaitEach(ctx, stallLimit, t.emptiness())
+	if err == nil && len(left) > 0 {
+		for q := range left {
+			// Ending the subscription gives its messages back. It would delete an auto-delete queue, which no quorum queue is.
+			if channel := q.channel.Load(); q.Settings.Type == topology.Quorum && !q.WaitsForTarget() && channel != nil {
+				q.Stranded = true
+				go channel.Close()
+			}
+		}
+		err = t.demand(ctx, t.emptiness())
+	}
+	if err != nil {
+		return err
+	}
+	var spread func(*Queue)
+	spread = func(q *Queue) {
+		for _, next := range q.DeadLetters {
+			if next.Doubt == "" {
+				t.doubt(next, q.Label+", which dead-letters to it, was not read to its end")
+				spread(next)
+			}
+		}
+	}
+	for _, q := range t.plan.Queues {
+		if q.Doubt != "" {
+			spread(q)
+		}
+	}
+	for _, q := range t.plan.Queues {
+		q.Returned = int(q.returned.Load())
+		if t.record(q.rules()); q.Doubt == "" {
+			t.record(history.Event{Type: history.Drained, Queue: q.ID})
+		}
+	}
+	return nil
+}
+
+// emptiness takes two looks in a row without a delivery, since a dead letter may be between two queues during one.
+func (t *Traffic) emptiness() func(context.Context) func(*Queue) error {
+	empty := t.onBroker(func(_ context.Context, q *Queue, _ *cluster.Node, view cluster.QueueView) error {
+		switch stream := q.Settings.Type == topology.Stream; {
+		case stream && int(q.position.Load()) < view.Written:
+			return fmt.Errorf("it was read to offset %d of %d", q.position.Load(), view.Written)
+		case !stream && (view.Messages > 0 || view.Position < view.Written):
+			return fmt.Errorf("it kept %d messages that it did not deliver", view.Messages)
+		}
+		return nil
+	})
+	emptyAt := map[*Queue]int64{}
+	return func(ctx context.Context) func(*Queue) error {
+		lacks := empty(ctx)
+		return func(q *Queue) error {
+			earlier, wasEmpty := emptyAt[q]
+			if err := lacks(q); err != nil {
+				delete(emptyAt, q)
+				return err
+			}
+			if emptyAt[q] = q.delivered.Load(); !wasEmpty || earlier != emptyAt[q] {
+				return errors.New("its deliveries went on")
+			}
+			return nil
+		}
+	}
+}
