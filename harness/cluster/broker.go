@@ -82,8 +82,12 @@ func (n *Node) createBroker(ctx context.Context) error {
 	broker, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
 		ContainerRequest: testcontainers.ContainerRequest{
 			Name: n.containerName(), Image: n.image.Name, Labels: n.cluster.labels(), Files: n.files(),
-			// Idle schedulers spin by default, which starves the other nodes on a small machine.
-			Env: map[string]string{"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+sbwt none +sbwtdcpu none +sbwtdio none " + n.cluster.Spec.ErlangFlags},
+			Env: map[string]string{
+				// Idle schedulers spin by default, which starves the other nodes on a small machine.
+				"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+sbwt none +sbwtdcpu none +sbwtdio none " + n.cluster.Spec.ErlangFlags,
+				// Erlang is then PID 1, as in today's official images. In older ones a shell is, which exits with 0 however the shutdown went.
+				"RUNNING_UNDER_SYSTEMD": "true",
+			},
 			HostConfigModifier: func(host *container.HostConfig) {
 				host.NetworkMode = container.NetworkMode("container:" + n.holder)
 				host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: n.containerName(), Target: dataDir}}

@@ -107,14 +107,17 @@ func ping(ctx context.Context) error {
 	return err
 }
 
+// useContext is for Colima and the like: testcontainers-go tries the usual sockets, and reads no Docker context.
+const useContext = `If the docker command works: export DOCKER_HOST="$(docker context inspect --format '{{.Endpoints.docker.Host}}')"`
+
 func howToGetDocker() string {
 	switch {
 	case os.Getenv("DOCKER_HOST") != "":
 		return "Start the engine that DOCKER_HOST names, or unset that variable."
 	case runtime.GOOS == "darwin":
-		return "Get one with: brew install --cask docker && open -a Docker"
+		return "Get one with: brew install --cask docker-desktop && open -a Docker\n" + useContext
 	default:
-		return `On Debian or Ubuntu, get one with: sudo apt-get update && sudo apt-get install -y docker.io && sudo usermod -aG docker "$USER" && newgrp docker`
+		return `On Debian or Ubuntu, get one with: sudo apt-get update && sudo apt-get install -y docker.io && sudo usermod -aG docker "$USER" && newgrp docker` + "\n" + useContext
 	}
 }
 

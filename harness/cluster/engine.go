@@ -47,10 +47,12 @@ func connect(ctx context.Context, cacheDir string, progress io.Writer, provide b
 	engine := &Engine{run: randomName(), cacheDir: cacheDir, progress: progress}
 	engine.dialHost, engine.bindIP = publishedPorts(os.Getenv("DOCKER_HOST"))
 	// Inside a container testcontainers-go would dial the default gateway, and the watchdog
-	// stands in for its Ryuk. It reads both settings from the environment only.
+	// stands in for its Ryuk. It takes no settings in code.
 	err := errors.Join(
 		os.Setenv("TESTCONTAINERS_HOST_OVERRIDE", engine.dialHost),
 		os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true"),
+		// A user's prefix for a Docker Hub mirror would rename images that stoat has already pulled or built. "." adds nothing.
+		os.Setenv("TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX", "."),
 		os.MkdirAll(cacheDir, 0o755),
 	)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/network"
 	"github.com/testcontainers/testcontainers-go"
+	"github.com/testcontainers/testcontainers-go/wait"
 
 	"github.com/stoat-harness/stoat/config"
 )
@@ -33,6 +34,8 @@ func (n *Node) startHolder(ctx context.Context, image Image) error {
 		ContainerRequest: testcontainers.ContainerRequest{
 			Name: n.containerName() + "-holder", Image: image.Name, Labels: c.labels(),
 			Cmd: []string{"sleep", "infinity"}, Networks: []string{c.name}, ExposedPorts: []string{amqpPort, managementPort},
+			// Docker Desktop publishes ports a moment after the start.
+			WaitingFor:     wait.ForAll(wait.ForMappedPort(amqpPort), wait.ForMappedPort(managementPort)),
 			ConfigModifier: func(settings *container.Config) { settings.Hostname = n.Name },
 			HostConfigModifier: func(host *container.HostConfig) {
 				host.CapAdd = []string{"NET_ADMIN"}

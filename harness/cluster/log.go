@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"strings"
-	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/client"
@@ -16,9 +15,7 @@ func (n *Node) Log(ctx context.Context) (string, error) {
 	options := client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true}
 	n.update(func() {
 		log.Write(n.earlierLogs)
-		if !n.logsSince.IsZero() {
-			options.Since = n.logsSince.Format(time.RFC3339Nano)
-		}
+		options.Since = n.logsSince
 	})
 	if id := n.brokerID(); id != "" {
 		stream, err := n.docker().ContainerLogs(ctx, id, options)
@@ -34,9 +31,10 @@ func (n *Node) Log(ctx context.Context) (string, error) {
 	return strings.NewReplacer(n.cluster.Password, "[password]", n.cluster.cookie, "[cookie]").Replace(log.String()), nil
 }
 
-// forgetPast starts a new scenario's log and list of exits.
-func (n *Node) forgetPast() {
-	n.update(func() { n.logsSince, n.earlierLogs, n.exits = time.Now(), nil, nil })
+// forgetPast starts a new scenario's log and list of exits. now is Unix time by the engine's
+// clock, which stamps the log and, in a virtual machine or on another host, is not this one's.
+func (n *Node) forgetPast(now string) {
+	n.update(func() { n.logsSince, n.earlierLogs, n.exits = now, nil, nil })
 }
 
 // bootFailure is the part of a log that says why the broker did not boot. The cause stands

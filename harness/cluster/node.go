@@ -3,8 +3,10 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,7 +44,7 @@ type Node struct {
 	exitExpected bool
 	exits        []Exit
 	launched     time.Time
-	logsSince    time.Time
+	logsSince    string
 	earlierLogs  []byte
 }
 
@@ -142,7 +144,12 @@ func (n *Node) LimitCPU(ctx context.Context, share float64) error {
 	if share == 0 {
 		resources.CPUQuota = -1
 	}
-	return n.failed("limiting the CPU of", errorOf(n.docker().ContainerUpdate(ctx, n.brokerID(), client.ContainerUpdateOptions{Resources: &resources})))
+	updated, err := n.docker().ContainerUpdate(ctx, n.brokerID(), client.ContainerUpdateOptions{Resources: &resources})
+	// An engine that may not limit CPU, as a rootless one often may not, drops the limit with a warning.
+	if err == nil && share > 0 && len(updated.Warnings) > 0 {
+		err = errors.New(strings.Join(updated.Warnings, " "))
+	}
+	return n.failed("limiting the CPU of", err)
 }
 
 // Throttled is how long the kernel has kept the broker waiting because of a CPU limit.

@@ -144,10 +144,11 @@ func (c *Cluster) prove(ctx context.Context, clean func(View) error) error {
 		return errors.New("a node is down")
 	}
 	return Each(ctx, c.Nodes, func(n *Node, ctx context.Context) error {
-		n.forgetPast()
-		if _, err := n.Shell(ctx, `! { nft list tables; tc qdisc show; } | grep -E 'stoat_|htb|tbf'`); err != nil {
+		now, err := n.Shell(ctx, `date +%s.%N; ! { nft list tables; tc qdisc show; } | grep -E 'stoat_|htb|tbf'`)
+		if err != nil {
 			return fmt.Errorf("a network fault was left behind: %w", err)
 		}
+		n.forgetPast(now)
 		return await.Until(ctx, cleanLimit, n.Name+" to be healthy and clean", func(ctx context.Context) error {
 			view, err := n.healthyView(ctx)
 			if err != nil {
