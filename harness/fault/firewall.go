@@ -60,10 +60,15 @@ func (f firewall) Inject(ctx context.Context, stage *Stage) error {
 		for _, peer := range f.links[node] {
 			fmt.Fprintf(&rules, "ip saddr %s %s counter drop\n", peer.IP, f.which)
 		}
-		table := fmt.Sprintf("table inet stoat_%s {\nchain input {\ntype filter hook input priority 0;\n%s}\n}\n", stage.ID, &rules)
-		_, err := node.Shell(ctx, `printf %s "$1" | nft -f -`, table)
-		return err
+		return filterInput(ctx, stage, node, rules.String())
 	})
+}
+
+// filterInput puts nftables rules for a node's incoming packets into the fault's own table.
+func filterInput(ctx context.Context, stage *Stage, node *cluster.Node, rules string) error {
+	table := fmt.Sprintf("table inet stoat_%s {\nchain input {\ntype filter hook input priority 0;\n%s}\n}\n", stage.ID, rules)
+	_, err := node.Shell(ctx, `printf %s "$1" | nft -f -`, table)
+	return err
 }
 
 var droppedPackets = regexp.MustCompile(`counter packets (\d+)`)
