@@ -19,7 +19,7 @@ class Settings
     @http_port = number("PORT", default_port, 0..65_535)
     @events_file = text("STOAT_EVENTS", File::NULL)
     @port_file = text("STOAT_PORT_FILE", nil) # only the harness sets it
-    @epoch = number("STOAT_EPOCH", Settings.now, 0..2**53)
+    @epoch = number("STOAT_EPOCH", Settings.now, 0..(2**53))
   end
 
   private
