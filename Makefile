@@ -3,7 +3,7 @@ OUT ?= results
 # The shell reads these from its environment, so that any filter or path stays text.
 export LABELS OUT
 
-.PHONY: test-cluster test setup build lint bench dist
+.PHONY: test-cluster test setup build lint bench bench-offline bench-clients bench-scenarios dist
 
 # `stoat run` does the set-up itself, so that a failure there is written to the summary too.
 test-cluster:
@@ -26,9 +26,20 @@ lint:
 	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 	.ci/lint-clients
 
-bench: setup
-	go test -run '^$$' -bench Check -benchtime 1x ./harness/check
-	cd scenarios && OUT="$(abspath $(OUT))" go test -tags docker -run '^$$' -bench Scenarios -benchtime 1x -timeout 2h
+# Each figure stands beside its baseline from the same run. docs/speed.md has the targets.
+bench: bench-offline bench-clients bench-scenarios
+
+BENCH = go test -p 1 -run '^$$' -timeout 2h
+
+bench-offline:
+	$(BENCH) -bench Check -benchtime 1x ./harness/check
+	$(BENCH) -bench Growth -benchtime 3x ./harness/report ./harness/lint
+
+bench-clients: setup
+	$(BENCH) -tags broker -bench . -benchtime 3x ./harness/client ./harness/tap/recorder ./harness/interop
+
+bench-scenarios: setup
+	OUT="$(abspath $(OUT))" $(BENCH) -tags docker -bench Scenarios -benchtime 1x ./scenarios
 
 dist:
 	goreleaser release --snapshot --clean

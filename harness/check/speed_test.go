@@ -176,6 +176,7 @@ func BenchmarkCheck(b *testing.B) {
 			b.ReportMetric(baseline.wall.Seconds()/c.wall.Seconds(), "x-speed")
 			b.ReportMetric(baseline.cpu.Seconds()/c.cpu.Seconds(), "x-speed-per-core")
 			b.ReportMetric(float64(c.events)/c.wall.Seconds(), "events/s")
+			b.ReportMetric(float64(c.events)/baseline.wall.Seconds(), "events/s/baseline")
 			if w.messages >= 1_000_000 { // below that, the size of the program itself blurs it
 				b.ReportMetric(float64(c.peak)/float64(w.messages), "peak-B/message")
 			}

@@ -1,10 +1,10 @@
 //go:build broker
 
-package client
+package client_test
 
 import (
 	"bytes"
-	"crypto/rand"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -18,62 +18,67 @@ import (
 
 	. "github.com/onsi/gomega"
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/stoat-harness/stoat/harness/brokertest"
+	"github.com/stoat-harness/stoat/harness/client"
 )
 
-const benchMessages = 20_000
+// The bare loops in testdata have the same window, size and prefetch.
+const benchMessages, window, size, prefetch = 20_000, 250, 64, 100
 
 // race is a queue that a bare loop and a recording client take turns to fill and empty.
 type race struct {
 	*WithT
-	b        *testing.B
-	runtimes *Runtimes
-	url      string
-	queue    string
+	brokertest.Broker
+	b     *testing.B
+	queue string
 }
 
 // BenchmarkRecording gives a client's speed as a share of a bare loop's on the same library, with
 // the same messages, window and prefetch. Each figure is the median of rounds that run both.
 func BenchmarkRecording(b *testing.B) {
-	g := NewWithT(b)
-	url := os.Getenv("STOAT_TEST_AMQP_URL")
-	connection, err := amqp.Dial(url)
-	g.Expect(err).NotTo(HaveOccurred(), "STOAT_TEST_AMQP_URL must name a broker")
+	g, broker := NewWithT(b), brokertest.Start(b)
+	connection, err := amqp.Dial(broker.AMQP.String())
+	g.Expect(err).NotTo(HaveOccurred())
 	defer connection.Close()
 	channel, err := connection.Channel()
 	g.Expect(err).NotTo(HaveOccurred())
-	queue, err := channel.QueueDeclare("speed-"+rand.Text(), true, false, false, false, nil)
-	g.Expect(err).NotTo(HaveOccurred())
-	defer func() { _, _ = channel.QueueDelete(queue.Name, false, false, false) }()
-	runtimes, err := Setup(b.Context(), b.TempDir(), nil)
+	queue, err := channel.QueueDeclare("speed", true, false, false, false, nil)
 	g.Expect(err).NotTo(HaveOccurred())
 
-	for _, language := range []Language{Go, Node, Python} {
+	for _, language := range []client.Language{client.Go, client.Node, client.Python} {
 		b.Run(language.String(), func(b *testing.B) {
-			r := race{NewWithT(b), b, runtimes, url, queue.Name}
-			ratios := map[Role][]float64{}
+			r := race{NewWithT(b), broker, b, queue.Name}
+			rounds := map[client.Role][]round{}
 			for b.Loop() {
-				barePublish, bareConsume := r.bare(language, Publisher), r.bare(language, Consumer)
-				ratios[Publisher] = append(ratios[Publisher], barePublish/r.recording(language, Publisher))
-				ratios[Consumer] = append(ratios[Consumer], bareConsume/r.recording(language, Consumer))
+				barePublish, bareConsume := r.bare(language, client.Publisher), r.bare(language, client.Consumer)
+				rounds[client.Publisher] = append(rounds[client.Publisher], round{barePublish, r.recording(language, client.Publisher)})
+				rounds[client.Consumer] = append(rounds[client.Consumer], round{bareConsume, r.recording(language, client.Consumer)})
 			}
-			for role, rounds := range ratios {
-				slices.Sort(rounds)
-				b.Logf("%s: %.2f", role, rounds)
-				b.ReportMetric(rounds[len(rounds)/2], string(role)+"/bare")
+			b.ReportMetric(0, "ns/op")
+			for role, all := range rounds {
+				slices.SortFunc(all, func(x, y round) int { return cmp.Compare(x.share(), y.share()) })
+				median := all[len(all)/2]
+				b.ReportMetric(benchMessages/median.recording, string(role)+"-messages/s")
+				b.ReportMetric(benchMessages/median.bare, string(role)+"-messages/s/baseline")
+				b.ReportMetric(median.share(), string(role)+"-x-speed")
 			}
 		})
 	}
 }
 
+// round is the seconds that each side took.
+type round struct{ bare, recording float64 }
+
+func (r round) share() float64 { return r.bare / r.recording }
+
 // recording returns the seconds from a client's first line to its last.
-func (r race) recording(language Language, role Role) float64 {
-	uri, err := amqp.ParseURI(r.url)
-	r.Expect(err).NotTo(HaveOccurred())
+func (r race) recording(language client.Language, role client.Role) float64 {
 	var first, last struct{ T float64 }
 	lines, done := 0, make(chan struct{})
-	process, err := r.runtimes.Start(r.b.Context(), Launch{
+	process, err := r.Runtimes.Start(r.b.Context(), client.Launch{
 		Language: language, Role: role, Name: "fast",
-		Broker: Broker{Host: uri.Host, Port: uri.Port, Username: uri.Username, Password: uri.Password, VHost: uri.Vhost},
+		Broker: r.Login,
 		Events: func(batch []byte) {
 			if lines == 0 {
 				_ = json.NewDecoder(bytes.NewReader(batch)).Decode(&first)
@@ -87,13 +92,13 @@ func (r race) recording(language Language, role Role) float64 {
 	})
 	r.Expect(err).NotTo(HaveOccurred())
 	defer process.Kill()
-	if role == Publisher {
-		r.Expect(process.Stream(r.b.Context(), Stream{Routes: []Route{{Key: r.queue, Queues: []string{r.queue}}}, Count: benchMessages})).To(Succeed())
+	if role == client.Publisher {
+		r.Expect(process.Stream(r.b.Context(), client.Stream{Routes: []client.Route{{Key: r.queue, Queues: []string{r.queue}}}, Count: benchMessages, Window: window, Size: size})).To(Succeed())
 	} else {
-		r.Expect(process.Subscribe(r.b.Context(), Subscription{Queue: r.queue})).To(Succeed())
+		r.Expect(process.Subscribe(r.b.Context(), client.Subscription{Queue: r.queue, Prefetch: prefetch})).To(Succeed())
 	}
 	r.Eventually(done, time.Minute, 100*time.Millisecond).Should(BeClosed())
-	if role == Consumer {
+	if role == client.Consumer {
 		r.Expect(process.Unsubscribe(r.b.Context())).To(Succeed())
 	}
 	r.Expect(last.T).To(BeNumerically(">", first.T))
@@ -101,13 +106,16 @@ func (r race) recording(language Language, role Role) float64 {
 }
 
 // bare returns the seconds that the bare loop takes.
-func (r race) bare(language Language, role Role) float64 {
-	if language == Go {
+func (r race) bare(language client.Language, role client.Role) float64 {
+	if language == client.Go {
 		return r.bareGo(role)
 	}
-	line := map[Language][]string{Node: {"node", "testdata/bare.js"}, Python: {r.runtimes.installed.Python, "testdata/bare.py"}}[language]
-	command := exec.CommandContext(r.b.Context(), line[0], line[1], r.url, string(role), r.queue, strconv.Itoa(benchMessages))
-	command.Env, command.Stderr = append(os.Environ(), "NODE_PATH="+filepath.Join(r.runtimes.dir, "publishers", "node", "node_modules")), os.Stderr
+	// The client's own interpreter, and the libraries beside its source.
+	own, err := r.Runtimes.Command(language, client.Publisher)
+	r.Expect(err).NotTo(HaveOccurred())
+	source := own.Args[len(own.Args)-1]
+	command := exec.CommandContext(r.b.Context(), own.Path, "testdata/bare"+filepath.Ext(source), r.AMQP.String(), string(role), r.queue, strconv.Itoa(benchMessages))
+	command.Env, command.Stderr = append(os.Environ(), "NODE_PATH="+filepath.Join(filepath.Dir(source), "node_modules")), os.Stderr
 	printed, err := command.Output()
 	r.Expect(err).NotTo(HaveOccurred())
 	seconds, err := strconv.ParseFloat(strings.TrimSpace(string(printed)), 64)
@@ -115,22 +123,22 @@ func (r race) bare(language Language, role Role) float64 {
 	return seconds
 }
 
-func (r race) bareGo(role Role) float64 {
+func (r race) bareGo(role client.Role) float64 {
 	check := func(err error) {
 		if err != nil {
 			r.b.Fatal(err)
 		}
 	}
-	connection, err := amqp.Dial(r.url)
+	connection, err := amqp.Dial(r.AMQP.String())
 	check(err)
 	defer connection.Close()
 	channel, err := connection.Channel()
 	check(err)
 	defer channel.Close()
 	check(channel.Confirm(false))
-	check(channel.Qos(defaultPrefetch, 0, false))
+	check(channel.Qos(prefetch, 0, false))
 	start := time.Now()
-	if role == Consumer {
+	if role == client.Consumer {
 		deliveries, err := channel.Consume(r.queue, "", false, false, false, false, nil)
 		check(err)
 		for range benchMessages {
@@ -138,9 +146,9 @@ func (r race) bareGo(role Role) float64 {
 		}
 		return time.Since(start).Seconds()
 	}
-	confirms, body := channel.NotifyPublish(make(chan amqp.Confirmation, defaultWindow)), make([]byte, defaultSize)
-	for i := range benchMessages + defaultWindow {
-		if i >= defaultWindow {
+	confirms, body := channel.NotifyPublish(make(chan amqp.Confirmation, window)), make([]byte, size)
+	for i := range benchMessages + window {
+		if i >= window {
 			<-confirms
 		}
 		if i < benchMessages {

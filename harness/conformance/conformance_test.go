@@ -3,36 +3,22 @@
 package conformance_test
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	amqp "github.com/rabbitmq/amqp091-go"
-
+	"github.com/stoat-harness/stoat/harness/brokertest"
 	"github.com/stoat-harness/stoat/harness/client"
 	"github.com/stoat-harness/stoat/harness/conformance"
 )
 
-func setUp(t *testing.T) (*client.Runtimes, client.Broker) {
-	uri, err := amqp.ParseURI(os.Getenv("STOAT_TEST_AMQP_URL"))
-	if err != nil {
-		t.Fatalf("set STOAT_TEST_AMQP_URL to an unused virtual host: %v", err)
-	}
-	runtimes, err := client.Setup(t.Context(), t.TempDir(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return runtimes, client.Broker{Host: uri.Host, Port: uri.Port, Username: uri.Username, Password: uri.Password, VHost: uri.Vhost}
-}
-
 func TestBuiltInClientsConform(t *testing.T) {
-	runtimes, broker := setUp(t)
+	broker := brokertest.Start(t)
 	for _, language := range []client.Language{client.Go, client.Node, client.Python} {
 		t.Run(language.String(), func(t *testing.T) {
 			for _, result := range slices.Concat(
-				conformance.Run(t.Context(), runtimes, language, broker),
-				conformance.RunPatterns(t.Context(), runtimes, language, broker),
+				conformance.Run(t.Context(), broker.Runtimes, language, broker.Login),
+				conformance.RunPatterns(t.Context(), broker.Runtimes, language, broker.Login),
 			) {
 				if result.Err != nil {
 					t.Errorf("%s: %v", result.Name, result.Err)
@@ -46,8 +32,8 @@ func TestRubyConformsForPlainTraffic(t *testing.T) {
 	if err := client.FindRuby(t.Context()); err != nil {
 		t.Skip(err)
 	}
-	runtimes, broker := setUp(t)
-	for _, result := range conformance.Run(t.Context(), runtimes, client.Ruby, broker) {
+	broker := brokertest.Start(t)
+	for _, result := range conformance.Run(t.Context(), broker.Runtimes, client.Ruby, broker.Login) {
 		if result.Err != nil {
 			t.Errorf("%s: %v", result.Name, result.Err)
 		}
@@ -56,17 +42,17 @@ func TestRubyConformsForPlainTraffic(t *testing.T) {
 
 // The Node client with a planted bug, as a custom client, must fail the rule that the bug breaks.
 func TestPlantedBugIsCaught(t *testing.T) {
-	runtimes, broker := setUp(t)
+	broker := brokertest.Start(t)
 	var commands []string
 	for _, role := range []client.Role{client.Publisher, client.Consumer} {
-		command, err := runtimes.Command(client.Node, role)
+		command, err := broker.Runtimes.Command(client.Node, role)
 		if err != nil {
 			t.Fatal(err)
 		}
 		commands = append(commands, "node --require ./testdata/transient.js '"+command.Args[1]+"'")
 	}
 	var failed []string
-	for _, result := range conformance.Run(t.Context(), runtimes, client.Custom("transient", commands[0], commands[1]), broker) {
+	for _, result := range conformance.Run(t.Context(), broker.Runtimes, client.Custom("transient", commands[0], commands[1]), broker.Login) {
 		if result.Err != nil {
 			failed = append(failed, result.Name+": "+result.Err.Error())
 		}

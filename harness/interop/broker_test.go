@@ -3,33 +3,22 @@
 package interop_test
 
 import (
-	"os"
-	"runtime"
 	"slices"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
-	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/stoat-harness/stoat/harness/brokertest"
 	"github.com/stoat-harness/stoat/harness/client"
+	"github.com/stoat-harness/stoat/harness/growth"
 	"github.com/stoat-harness/stoat/harness/interop"
 )
-
-func setUp(t testing.TB) (*client.Runtimes, client.Broker) {
-	uri, err := amqp.ParseURI(os.Getenv("STOAT_TEST_AMQP_URL"))
-	if err != nil {
-		t.Fatalf("set STOAT_TEST_AMQP_URL to an unused virtual host: %v", err)
-	}
-	runtimes, err := client.Setup(t.Context(), t.TempDir(), nil)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return runtimes, client.Broker{Host: uri.Host, Port: uri.Port, Username: uri.Username, Password: uri.Password, VHost: uri.Vhost}
-}
 
 // The Node adapter as a team's own, with sed between it and the matrix to plant two bugs.
 func TestPlantedBugsAreNewAndNothingElseIs(t *testing.T) {
 	g := NewWithT(t)
-	runtimes, broker := setUp(t)
+	node := brokertest.Start(t)
+	runtimes, broker := node.Runtimes, node.Login
 	planted := client.CustomAdapter("planted", `node "$STOAT_SOURCES/publishers/node/adapter.js" | while read -r line; do
 		case $line in *'"number":"127"'*) kill -9 0;; esac
 		printf '%s\n' "$line" | sed 's/"bool":"true"/"number":"1"/'
@@ -48,23 +37,14 @@ func TestPlantedBugsAreNewAndNothingElseIs(t *testing.T) {
 	))
 }
 
-// BenchmarkTenTimesTheCases reports what the integer cases cost when they are tried ten times over, as ratios to once.
-func BenchmarkTenTimesTheCases(b *testing.B) {
-	runtimes, broker := setUp(b)
-	cases, _ := interop.Choose(interop.Cases(broker.Username), "header int")
-	cost := func(times int) (seconds, allocated float64) {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		began := time.Now()
-		_, err := interop.Run(b.Context(), broker, interop.Clients(b.Context(), runtimes), slices.Repeat(cases, times))
-		NewWithT(b).Expect(err).NotTo(HaveOccurred())
-		runtime.ReadMemStats(&after)
-		return time.Since(began).Seconds(), float64(after.TotalAlloc - before.TotalAlloc)
-	}
-	for b.Loop() {
-		seconds, allocated := cost(1)
-		tenfoldSeconds, tenfoldAllocated := cost(10)
-		b.ReportMetric(tenfoldSeconds/seconds, "×time")
-		b.ReportMetric(tenfoldAllocated/allocated, "×allocated")
-	}
+// BenchmarkGrowth tries the integer cases once and ten times over. Its memory is the harness's.
+func BenchmarkGrowth(b *testing.B) {
+	broker := brokertest.Start(b)
+	cases, _ := interop.Choose(interop.Cases(broker.Login.Username), "header int")
+	clients := interop.Clients(b.Context(), broker.Runtimes)
+	growth.Report(b, func(times int) func() {
+		return func() {
+			NewWithT(b).Expect(interop.Run(b.Context(), broker.Login, clients, slices.Repeat(cases, times))).Error().NotTo(HaveOccurred())
+		}
+	})
 }

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/stoat-harness/stoat/harness/growth"
 	"github.com/stoat-harness/stoat/harness/lint"
 	"github.com/stoat-harness/stoat/harness/topology"
 )
@@ -165,7 +165,7 @@ func TestEveryRuleIsInTheManual(t *testing.T) {
 	}
 }
 
-// BenchmarkGrowth reports the time for ten times the queues, each with a policy, three bindings and a retry loop.
+// BenchmarkGrowth lints 1,000 and 10,000 queues, each with a policy, three bindings and a retry loop.
 func BenchmarkGrowth(b *testing.B) {
 	file := func(queues int) string {
 		t := safe().Queue("wait", topology.Quorum, deadLetter(""), args{"x-message-ttl": 1}).Bind("amq.fanout", "wait", "")
@@ -176,15 +176,8 @@ func BenchmarkGrowth(b *testing.B) {
 		}
 		return write(b, "d.json", t.Definitions())
 	}
-	var spent [2]time.Duration
-	paths := [2]string{file(1000), file(10_000)}
-	for b.Loop() {
-		for i, path := range paths {
-			began := time.Now()
-			run(b, path)
-			spent[i] += time.Since(began)
-		}
-	}
-	b.ReportMetric(spent[0].Seconds()*1000/float64(b.N), "ms/1000-queues")
-	b.ReportMetric(spent[1].Seconds()/spent[0].Seconds(), "times-for-10x")
+	growth.Report(b, func(times int) func() {
+		path := file(1000 * times)
+		return func() { run(b, path) }
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -202,40 +201,4 @@ func TestALargeRunThatFailsEverywhereStaysSmall(t *testing.T) {
 	g.Expect(strings.Count(page, `class="chart"`)).To(Equal(150))
 	g.Expect(len(markdown)).To(BeNumerically("<", 65_536))
 	g.Expect(markdown).To(ContainSubstring("cut short"))
-}
-
-// BenchmarkRenderGrowth reports the cost of ten times the size, as a ratio. Memory is all that was allocated.
-func BenchmarkRenderGrowth(b *testing.B) {
-	for name, build := range map[string]func(times int) []play{
-		"a million messages": func(times int) []play { return []play{{messages: 100_000 * times, loseEvery: 1000}} },
-		"150 scenarios": func(times int) (plays []play) {
-			for range 15 * times {
-				plays = append(plays, play{messages: 2000, loseEvery: 100})
-			}
-			return plays
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			var seconds, bytes [2]float64
-			smallDir, small := resultFolder(b, build(1)...)
-			largeDir, large := resultFolder(b, build(10)...)
-			render := func(size int, dir string, summary *report.Summary) {
-				var before, after runtime.MemStats
-				runtime.GC()
-				runtime.ReadMemStats(&before)
-				began := time.Now()
-				must(b, report.Render(dir, summary))
-				seconds[size] += time.Since(began).Seconds()
-				runtime.ReadMemStats(&after)
-				bytes[size] += float64(after.TotalAlloc - before.TotalAlloc)
-			}
-			for b.Loop() {
-				render(0, smallDir, small)
-				render(1, largeDir, large)
-			}
-			b.ReportMetric(seconds[1]/seconds[0], "time-ratio")
-			b.ReportMetric(bytes[1]/bytes[0], "memory-ratio")
-			b.ReportMetric(float64(len(contentOf(b, largeDir, report.PageFile)))/1000, "page-kB")
-		})
-	}
 }

@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/stoat-harness/stoat/harness/brokertest"
 	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/history"
 	"github.com/stoat-harness/stoat/harness/tap"
@@ -22,16 +23,7 @@ import (
 	"github.com/stoat-harness/stoat/harness/topology"
 )
 
-func brokerURL(t testing.TB) url.URL {
-	broker, err := url.Parse(os.Getenv("STOAT_TEST_AMQP_URL"))
-	if err != nil || broker.Host == "" {
-		t.Skip("set STOAT_TEST_AMQP_URL to a broker that may be changed")
-	}
-	return *broker
-}
-
-func listen(t testing.TB, rec *recorder.Recorder) (*tap.Tap, url.URL) {
-	broker := brokerURL(t)
+func listen(t testing.TB, rec *recorder.Recorder, broker url.URL) (*tap.Tap, url.URL) {
 	endpoint, err := rec.Listen("127.0.0.1:0", []tap.Node{{Name: "rabbit", Addr: broker.Host}}, io.Discard, recorder.Named("app"))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(endpoint.Close)
@@ -52,7 +44,6 @@ func declare(t testing.TB, channel *amqp.Channel, kind string, arguments amqp.Ta
 	name := rand.Text()
 	arguments["x-queue-type"] = kind
 	NewWithT(t).Expect(channel.QueueDeclare(name, true, false, false, false, arguments)).Error().NotTo(HaveOccurred())
-	t.Cleanup(func() { _, _ = open(t, brokerURL(t)).QueueDelete(name, false, false, false) })
 	return name
 }
 
@@ -101,9 +92,10 @@ func converse(t *testing.T, address url.URL) (seen []any) {
 }
 
 func TestAnApplicationSeesWhatItWouldWithoutTheRecorder(t *testing.T) {
+	broker := brokertest.Start(t).AMQP
 	s := newStage(t, topology.In("/"))
-	endpoint, address := listen(t, s.Recorder)
-	s.Expect(converse(t, address)).To(Equal(converse(t, brokerURL(t))))
+	endpoint, address := listen(t, s.Recorder, broker)
+	s.Expect(converse(t, address)).To(Equal(converse(t, broker)))
 	s.Expect(s.habits()).To(BeEmpty())
 	endpoint.Close()
 	s.Expect(s.Delivered([]string{"token-1", "token-2"})).To(Equal(map[string]bool{"token-1": true, "token-2": false}))
@@ -111,9 +103,10 @@ func TestAnApplicationSeesWhatItWouldWithoutTheRecorder(t *testing.T) {
 }
 
 func TestAPublishThatIsCutOffIsALossWithoutConfirms(t *testing.T) {
+	broker := brokertest.Start(t).AMQP
 	for _, point := range []tap.Point{tap.BeforePublish, tap.MidBody} {
 		s := newStage(t, topology.In("/"))
-		endpoint, address := listen(t, s.Recorder)
+		endpoint, address := listen(t, s.Recorder, broker)
 		channel := open(t, address)
 		queue, closed := declare(t, channel, "classic", amqp.Table{}), channel.NotifyClose(make(chan *amqp.Error, 1))
 		endpoint.CutAt(nil, point)
@@ -156,6 +149,7 @@ func pump(b *testing.B, address url.URL, kind string) time.Duration {
 
 // BenchmarkAgainstDirect reports the rate through the recording tap as a share of the direct rate.
 func BenchmarkAgainstDirect(b *testing.B) {
+	broker := brokertest.Start(b).AMQP
 	for _, kind := range []string{"classic", "quorum"} {
 		b.Run(kind, func(b *testing.B) {
 			file, err := os.Create(filepath.Join(b.TempDir(), "history.jsonl"))
@@ -164,14 +158,17 @@ func BenchmarkAgainstDirect(b *testing.B) {
 			rec, err := recorder.New(history.NewWriter(file, time.Now()), recorder.Config{KeepBodies: true})
 			NewWithT(b).Expect(err).NotTo(HaveOccurred())
 			b.Cleanup(rec.Close)
-			_, address := listen(b, rec)
+			_, address := listen(b, rec, broker)
 			var direct, recorded time.Duration
 			for b.Loop() {
-				direct += pump(b, brokerURL(b), kind)
+				direct += pump(b, broker, kind)
 				recorded += pump(b, address, kind)
 			}
-			b.ReportMetric(direct.Seconds()/recorded.Seconds(), "of-direct-rate")
-			b.ReportMetric(float64(rec.Activity()[0].Published)/recorded.Seconds(), "messages/s")
+			b.ReportMetric(direct.Seconds()/recorded.Seconds(), "x-speed")
+			messages := float64(rec.Activity()[0].Published)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(messages/recorded.Seconds(), "messages/s")
+			b.ReportMetric(messages/direct.Seconds(), "messages/s/baseline")
 		})
 	}
 }

@@ -8,26 +8,22 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"os"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/stoat-harness/stoat/harness/brokertest"
 	"github.com/stoat-harness/stoat/harness/topology"
 	"github.com/stoat-harness/stoat/harness/topology/crosscheck"
 )
 
 // manage calls the management API of the broker under test.
-func manage(t *testing.T, method, path string, body any) []byte {
+func manage(t *testing.T, broker brokertest.Broker, method, path string, body any) []byte {
 	t.Helper()
 	g := NewWithT(t)
-	if os.Getenv("STOAT_TEST_MANAGEMENT_URL") == "" || os.Getenv("STOAT_TEST_AMQP_URL") == "" {
-		t.Skip("set STOAT_TEST_MANAGEMENT_URL and STOAT_TEST_AMQP_URL to a broker that may be changed")
-	}
 	encoded, err := json.Marshal(body)
 	g.Expect(err).NotTo(HaveOccurred())
-	request, err := http.NewRequest(method, os.Getenv("STOAT_TEST_MANAGEMENT_URL")+"/api/"+path, bytes.NewReader(encoded))
+	request, err := http.NewRequest(method, broker.Management.String()+"/api/"+path, bytes.NewReader(encoded))
 	g.Expect(err).NotTo(HaveOccurred())
 	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultClient.Do(request)
@@ -38,26 +34,26 @@ func manage(t *testing.T, method, path string, body any) []byte {
 	return answer
 }
 
-func load(t *testing.T, vhost string, definitions topology.Definitions) (amqpURL string) {
-	broker, _ := url.Parse(os.Getenv("STOAT_TEST_AMQP_URL"))
-	definitions.Permissions = []topology.Permission{{User: broker.User.Username(), Vhost: vhost, Configure: ".*", Write: ".*", Read: ".*"}}
-	manage(t, http.MethodPost, "definitions", definitions)
-	t.Cleanup(func() { manage(t, http.MethodDelete, "vhosts/"+vhost, nil) })
-	return broker.JoinPath(vhost).String()
+func load(t *testing.T, broker brokertest.Broker, vhost string, definitions topology.Definitions) (amqpURL string) {
+	definitions.Permissions = []topology.Permission{{User: broker.Login.Username, Vhost: vhost, Configure: ".*", Write: ".*", Read: ".*"}}
+	manage(t, broker, http.MethodPost, "definitions", definitions)
+	t.Cleanup(func() { manage(t, broker, http.MethodDelete, "vhosts/"+vhost, nil) })
+	return broker.AMQP.JoinPath(vhost).String()
 }
 
 func TestTheBrokerRoutesAndExportsAsTheModelSays(t *testing.T) {
+	broker := brokertest.Start(t)
 	for seed := range uint64(40) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			g, vhost := NewWithT(t), fmt.Sprint("crosscheck-", seed)
 			definitions, messages := topology.Random(seed, vhost, 200)
-			result, err := crosscheck.Routing(t.Context(), load(t, vhost, definitions), definitions, messages)
+			result, err := crosscheck.Routing(t.Context(), load(t, broker, vhost, definitions), definitions, messages)
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(result.Copies).To(BeNumerically(">", 0))
 			for _, mismatch := range result.Mismatches {
 				t.Error(mismatch)
 			}
-			exported, err := topology.Parse(bytes.NewReader(manage(t, http.MethodGet, "definitions", nil)))
+			exported, err := topology.Parse(bytes.NewReader(manage(t, broker, http.MethodGet, "definitions", nil)))
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(topology.Diff(definitions, exported.Only(vhost))).To(BeEmpty())
 		})
@@ -66,7 +62,7 @@ func TestTheBrokerRoutesAndExportsAsTheModelSays(t *testing.T) {
 
 func TestALostBindingIsAMismatch(t *testing.T) {
 	builder := topology.In("lost").Queue("q", topology.Classic)
-	url := load(t, "lost", builder.Definitions())
+	url := load(t, brokertest.Start(t), "lost", builder.Definitions())
 	result, err := crosscheck.Routing(t.Context(), url, builder.Bind("amq.fanout", "q", "").Definitions(),
 		[]topology.Message{{Vhost: "lost", Exchange: "amq.fanout"}})
 	if err != nil || len(result.Mismatches) != 1 {
