@@ -16,6 +16,14 @@ import (
 // IsVersion tells a series or a release, such as "4.2" or "4.2.5", from the name of an image.
 func IsVersion(text string) bool { return versionPattern.MatchString(text) }
 
+// ImageOf is BrokerImage for a version, and otherwise NamedImage.
+func (e *Engine) ImageOf(ctx context.Context, versionOrName string) (Image, error) {
+	if IsVersion(versionOrName) {
+		return e.BrokerImage(ctx, versionOrName)
+	}
+	return e.NamedImage(ctx, versionOrName)
+}
+
 var versionPattern = regexp.MustCompile(`^\d+\.\d+(\.\d+)?$`)
 
 // VersionOf asks an image which RabbitMQ it holds, without booting a broker.

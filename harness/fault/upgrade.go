@@ -14,33 +14,24 @@ import (
 const enableStableFlags = `% enable the stable feature flags
 ok = rabbit_feature_flags:enable(maps:keys(rabbit_feature_flags:list(all, stable)) -- [khepri_db])`
 
-// RollingUpgrade moves the nodes to another series or version one by one, each once all replicas
+// RollingUpgrade moves the nodes to another series, version or image one by one, each once all replicas
 // have caught up, and needs confirms to go on while each is away. It cannot be undone, so the cluster is not used again.
 func RollingUpgrade(version string) Fault {
 	return Fault{"rolling-upgrade", "to " + version, &upgrade{version: version}}
 }
 
-// RollingUpgradeTo is RollingUpgrade to an image that is there already, and holds this version.
-func RollingUpgradeTo(image cluster.Image, version string) Fault {
-	return Fault{"rolling-upgrade", "to " + version, &upgrade{version, image}}
-}
+type upgrade struct{ version string }
 
-type upgrade struct {
-	version string
-	image   cluster.Image
-}
-
-func (u *upgrade) Inject(ctx context.Context, stage *Stage) (err error) {
-	if u.image.Name == "" {
-		if u.image, err = stage.Cluster.Engine().BrokerImage(ctx, u.version); err != nil {
-			return err
-		}
+func (u *upgrade) Inject(ctx context.Context, stage *Stage) error {
+	image, err := stage.Cluster.Engine().ImageOf(ctx, u.version)
+	if err != nil {
+		return err
 	}
 	if err := stage.Cluster.Nodes[0].Eval(ctx, nil, enableStableFlags); err != nil {
 		return err
 	}
 	for _, node := range stage.Cluster.Nodes {
-		if err := upgradeNode(ctx, stage, node, u.image); err != nil {
+		if err := upgradeNode(ctx, stage, node, image); err != nil {
 			return err
 		}
 	}
@@ -80,7 +71,7 @@ func (u *upgrade) Evidence(ctx context.Context, stage *Stage) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if view.Version == stage.Cluster.Version || !strings.HasPrefix(view.Version+".", u.version+".") {
+		if view.Version == stage.Cluster.Version || cluster.IsVersion(u.version) && !strings.HasPrefix(view.Version+".", u.version+".") {
 			return "", Absent("%s runs %s", node, view.Version)
 		}
 		return "went from " + stage.Cluster.Version + " to " + view.Version, nil

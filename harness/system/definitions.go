@@ -11,7 +11,35 @@ import (
 	"github.com/stoat-harness/stoat/harness/topology"
 )
 
-// leaveOutLinks removes all that could make a broker dial another, and what federation declared for itself.
+// leaveOutBrokersOwn removes what an export holds although the team never declared it, with its bindings:
+// federation's queues and exchanges, server-named queues, and the exchanges of the broker's logs and events.
+func (s *System) leaveOutBrokersOwn() {
+	type entry struct {
+		kind        topology.Kind
+		vhost, name string
+	}
+	d, gone := &s.Definitions, map[entry]bool{}
+	leave := func(e entry, own bool) bool {
+		if own && !gone[e] {
+			gone[e] = true
+			s.note("the %s %q in %q is the broker's own, and is left out with its bindings", e.kind, e.name, e.vhost)
+		}
+		return gone[e]
+	}
+	internal := func(arguments topology.Arguments) bool { return arguments.Text("x-internal-purpose") != "" }
+	d.Queues = slices.DeleteFunc(d.Queues, func(q topology.Queue) bool {
+		return leave(entry{topology.ToQueue, q.Vhost, q.Name}, internal(q.Arguments) || strings.HasPrefix(q.Name, "amq."))
+	})
+	d.Exchanges = slices.DeleteFunc(d.Exchanges, func(e topology.Exchange) bool {
+		return leave(entry{topology.ToExchange, e.Vhost, e.Name}, internal(e.Arguments) || strings.HasPrefix(e.Name, "amq.rabbitmq."))
+	})
+	d.Bindings = slices.DeleteFunc(d.Bindings, func(b topology.Binding) bool {
+		return leave(entry{topology.ToExchange, b.Vhost, b.Source}, strings.HasPrefix(b.Source, "amq.rabbitmq.")) ||
+			leave(entry{b.DestinationType, b.Vhost, b.Destination}, strings.HasPrefix(b.Destination, "amq.gen-"))
+	})
+}
+
+// leaveOutLinks removes all that could make a broker dial another.
 func (s *System) leaveOutLinks() {
 	d := &s.Definitions
 	d.GlobalParameters = nil // the cluster's name and id
@@ -22,16 +50,6 @@ func (s *System) leaveOutLinks() {
 		}
 		return !harmless
 	})
-	internal := func(kind topology.Kind, vhost, name string, arguments topology.Arguments) bool {
-		own := arguments.Text("x-internal-purpose") != ""
-		if own {
-			s.note("federation's own %s %q in %q is left out", kind, name, vhost)
-		}
-		return own
-	}
-	d.Queues = slices.DeleteFunc(d.Queues, func(q topology.Queue) bool { return internal(topology.ToQueue, q.Vhost, q.Name, q.Arguments) })
-	d.Exchanges = slices.DeleteFunc(d.Exchanges, func(e topology.Exchange) bool { return internal(topology.ToExchange, e.Vhost, e.Name, e.Arguments) })
-	d.DropDanglingBindings()
 	// Without an upstream such a policy does nothing, but it still outranks others.
 	d.EachPolicy(func(definition topology.Arguments) {
 		for key := range definition {

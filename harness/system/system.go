@@ -73,6 +73,7 @@ func (s *System) readDefinitions(path string) error {
 	defer file.Close()
 	var found []lint.Finding
 	if s.Definitions, err = topology.Parse(file); err == nil {
+		s.leaveOutBrokersOwn()
 		found, err = lint.Definitions(path, s.Definitions, lint.DefaultQueueType(s.conf))
 	}
 	if err != nil {

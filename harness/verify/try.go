@@ -49,22 +49,21 @@ func (v *verification) try(ctx context.Context, name string) harness.Record {
 	run.Waive(check.Order, "verify is about loss")
 	run.Waive(check.NoDuplicates, "verify is about loss")
 
-	faults := t.begin()
+	t.begin()
 	if t.traffic != nil {
 		defer t.traffic.Stop()
 	}
-	faults = append(faults, t.ownFaults()...)
-	t.endure(faults)
+	t.endure(t.gather())
 	record := run.Finish()
 	t.finished = true
 	return record
 }
 
-// begin loads the definitions and starts the probes. It returns the upgrade, if that is the trial's fault.
-func (t *trial) begin() (upgrade []fault.Fault) {
+// begin loads the definitions and starts the probes.
+func (t *trial) begin() {
 	run, on := t.Run, t.Run.Cluster()
 	if t.Fault == Upgrade {
-		upgrade = append(upgrade, t.surveyUpgrade())
+		t.surveyUpgrade()
 	}
 	run.Do("loading the definitions", func(ctx context.Context) (err error) {
 		if len(t.plan.Queues) > 0 && hasProbes(t.Fault) {
@@ -75,7 +74,7 @@ func (t *trial) begin() (upgrade []fault.Fault) {
 		return t.explainRefusal(t.install(ctx))
 	})
 	if t.probes == nil {
-		return upgrade
+		return
 	}
 	run.Do("starting the probes", func(ctx context.Context) (err error) {
 		settled := time.After(harness.SettleTime)
@@ -95,7 +94,6 @@ func (t *trial) begin() (upgrade []fault.Fault) {
 		}
 		return err
 	})
-	return upgrade
 }
 
 func (t *trial) install(ctx context.Context) (err error) {
@@ -121,8 +119,8 @@ func (t *trial) explainRefusal(err error) error {
 	return err
 }
 
-// ownFaults starts the applications, and lists all the trial's faults but an upgrade.
-func (t *trial) ownFaults() (faults []fault.Fault) {
+// gather starts the applications, and lists the trial's faults.
+func (t *trial) gather() (faults []fault.Fault) {
 	switch t.Fault {
 	case Kill:
 		faults = append(faults, fault.Kill(t.Victim))
@@ -134,6 +132,8 @@ func (t *trial) ownFaults() (faults []fault.Fault) {
 		faults = append(faults, fault.CutOff(t.Victim))
 	case PowerCut:
 		faults = append(faults, fault.PowerCut(t.Run.Nodes()...))
+	case Upgrade:
+		faults = append(faults, fault.RollingUpgrade(t.UpgradeTo))
 	case CutLink:
 		if t.traffic != nil {
 			faults = append(faults, t.traffic.CutLinks())

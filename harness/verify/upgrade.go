@@ -14,7 +14,6 @@ import (
 
 	"github.com/stoat-harness/stoat/harness"
 	"github.com/stoat-harness/stoat/harness/cluster"
-	"github.com/stoat-harness/stoat/harness/fault"
 	"github.com/stoat-harness/stoat/harness/report"
 	"github.com/stoat-harness/stoat/harness/topology"
 )
@@ -31,17 +30,13 @@ func (v *verification) checkUpgrade() error {
 	return nil
 }
 
-// surveyUpgrade offers the definitions to one node of the new version, and returns the upgrade to it.
-func (t *trial) surveyUpgrade() (upgrade fault.Fault) {
+// surveyUpgrade offers the definitions to one node of the new version.
+func (t *trial) surveyUpgrade() {
 	t.Run.Do("offering the definitions to the new version", func(ctx context.Context) (err error) {
 		old := t.Run.Cluster()
 		engine, spec := old.Engine(), old.Spec
-		if spec.Nodes = 1; cluster.IsVersion(t.UpgradeTo) {
-			spec.Image, err = engine.BrokerImage(ctx, t.UpgradeTo)
-		} else {
-			spec.Image, err = engine.NamedImage(ctx, t.UpgradeTo)
-		}
-		if err != nil {
+		spec.Nodes = 1
+		if spec.Image, err = engine.ImageOf(ctx, t.UpgradeTo); err != nil {
 			return err
 		}
 		scout, err := engine.Boot(ctx, spec)
@@ -58,10 +53,9 @@ func (t *trial) surveyUpgrade() (upgrade fault.Fault) {
 			t.obstacle = fmt.Errorf("%w: --upgrade-to is RabbitMQ %s, which is not newer than %s", harness.ErrUsage, after, before)
 			return t.obstacle
 		}
-		upgrade, t.endsMirroring = fault.RollingUpgradeTo(spec.Image, scout.Version), before.Major() < 4 && after.Major() >= 4
+		t.endsMirroring = before.Major() < 4 && after.Major() >= 4
 		return t.offerEach(ctx, scout)
 	})
-	return upgrade
 }
 
 // offerEach loads the entries one by one, since an import stops at the first that is refused.

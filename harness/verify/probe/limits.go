@@ -66,7 +66,7 @@ func (q *Queue) leadsTo(goal *Queue, seen map[*Queue]bool) bool {
 func (p *Plan) liftLimits() {
 	lift := func(table topology.Arguments, prefix string) {
 		for _, key := range []string{"message-ttl", "max-length", "max-length-bytes"} {
-			if table.Int(prefix+key) != nil {
+			if limit := table.Int(prefix + key); limit != nil && *limit >= 0 { // the broker is left to refuse another
 				table[prefix+key] = outOfReach
 			}
 		}
