@@ -18,6 +18,9 @@ import (
 	"github.com/stoat-harness/stoat/harness/report"
 )
 
+// unfinished is the reason that a scenario keeps if stoat is killed during it.
+const unfinished = "it did not finish"
+
 // runSpecs runs the scenarios in this process.
 func (s *suite) runSpecs(ctx context.Context, chosen []lineup.Scenario) (err error) {
 	closeWorkshop, err := s.openWorkshop(ctx)
@@ -67,7 +70,7 @@ func (s *suite) begin(spec ginkgo.SpecReport) {
 		return
 	}
 	s.current = s.summary.Scenarios[index]
-	s.current.Reason = "the scenario never judged its history: it must end in Expect(run.Finish()).To(…)"
+	s.current.Reason = unfinished
 	if s.broker != nil {
 		useImage(s.current, s.image)
 	}
@@ -102,6 +105,9 @@ func (s *suite) end(spec ginkgo.SpecReport) {
 func explain(scenario *report.Scenario, spec ginkgo.SpecReport) {
 	switch spec.State {
 	case types.SpecStatePassed:
+		if scenario.Reason == unfinished {
+			scenario.Reason = "the scenario never judged its history: it must end in Expect(run.Finish()).To(…)"
+		}
 	case types.SpecStateFailed:
 		scenario.Passed, scenario.Reason = false, fmt.Sprintf("%s\nat %s", spec.Failure.Message, spec.Failure.Location)
 	default:
