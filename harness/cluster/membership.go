@@ -39,7 +39,8 @@ func (n *Node) Forget(ctx context.Context) error {
 	}
 	const replicated = `% the queues with a replica on a node
 	[[VHost, Name] || Q <- rabbit_amqqueue:list(), {resource, VHost, _, Name} <- [amqqueue:get_name(Q)],
-	                  lists:member(binary_to_atom(hd(Args)), maps:get(nodes, amqqueue:get_type_state(Q), []))]`
+	                  Nodes <- [maps:get(nodes, amqqueue:get_type_state(Q), [])], % a map from 4.3
+	                  lists:member(binary_to_atom(hd(Args)), if is_map(Nodes) -> maps:keys(Nodes); true -> Nodes end)]`
 	if err := peer.Eval(ctx, &n.lostReplicas, replicated, n.ErlangName()); err != nil {
 		return err
 	}

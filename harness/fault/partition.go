@@ -12,9 +12,12 @@ import (
 	"github.com/stoat-harness/stoat/harness/cluster"
 )
 
+// usesKhepri also works before 3.13, which has no such module.
+const usesKhepri = `((catch rabbit_khepri:is_enabled()) =:= true)`
+
 const mustStillPause = `% whether the node is alone under pause_minority and still runs
 application:get_env(rabbit, cluster_partition_handling) =:= {ok, pause_minority} andalso nodes() =:= []
-    andalso lists:keymember(rabbit, 1, application:which_applications(2000)) andalso not rabbit_khepri:is_enabled()`
+    andalso lists:keymember(rabbit, 1, application:which_applications(2000)) andalso not ` + usesKhepri
 
 const staysSplit = `% whether the node is in a partition that the broker will not heal
 application:get_env(rabbit, cluster_partition_handling) =/= {ok, autoheal} andalso rabbit:is_running()

@@ -17,7 +17,7 @@ type stop struct {
 }
 
 func (s *stop) Inject(ctx context.Context, _ *Stage) error {
-	if err := s.nodes[0].Eval(ctx, &s.khepri, `rabbit_khepri:is_enabled()`); err != nil {
+	if err := s.nodes[0].Eval(ctx, &s.khepri, usesKhepri); err != nil {
 		return err
 	}
 	for _, node := range s.nodes {

@@ -1,12 +1,23 @@
 % the state of this node's queues
 % Each queue's own process answers, because the management statistics lag by seconds.
 [VHost] = Args,
+Overview = fun(Member) ->
+    case erlang:function_exported(ra, member_overview, 2) of
+        true -> ra:member_overview(Member, 2000);
+        false -> % 3.10 has no such call, but puts the same overview in the process's status
+            {status, _, _, [_, _, _, _, Status]} = sys:get_status(Member, 2000),
+            {ok, hd([State || {ra_server_state, State} <- lists:flatten([Status | [Data || {data, Data} <- Status]])]), Member}
+    end
+end,
 Quorum = fun(Q) ->
     {Name, _} = amqqueue:get_pid(Q),
-    Members = #{members => maps:get(nodes, amqqueue:get_type_state(Q))},
-    case catch ra:member_overview({Name, node()}, 2000) of
+    Members = case amqqueue:get_type_state(Q) of
+        #{nodes := Uids} when is_map(Uids) -> #{members => maps:keys(Uids)}; % from 4.3
+        #{nodes := Names} -> #{members => Names}
+    end,
+    case catch Overview({Name, node()}) of
         {ok, #{current_term := Term, last_applied := Applied, log := Log, machine := Machine} = Ra, _} ->
-            #{state := Role} = ra:key_metrics({Name, node()}),
+            Role = ets:lookup_element(ra_state, Name, 2),
             Leader = case maps:get(leader_id, Ra, undefined) of {_, Node} -> Node; _ -> null end,
             Members#{leader => Leader, leads => Role =:= leader, term => Term,
                      following => Role =:= follower andalso maps:get(membership, Ra, voter) =:= voter,
