@@ -3,7 +3,7 @@ OUT ?= results
 # The shell reads these from its environment, so that any filter or path stays text.
 export LABELS OUT
 
-.PHONY: test-cluster test setup build lint bench bench-offline bench-clients bench-scenarios dist
+.PHONY: test-cluster test setup build lint bench bench-offline bench-clients bench-scenarios profile dist
 
 # `stoat run` does the set-up itself, so that a failure there is written to the summary too.
 test-cluster:
@@ -40,6 +40,10 @@ bench-clients: setup
 
 bench-scenarios: setup
 	OUT="$(abspath $(OUT))" $(BENCH) -tags docker -bench Scenarios -benchtime 1x ./scenarios
+
+# Go optimises cmd/stoat by this profile. Record it again after a change to harness/history or harness/check.
+profile:
+	$(BENCH) -trimpath -bench RecordedHistories -benchtime 60x -cpuprofile cmd/stoat/default.pgo -o /dev/null ./harness/check
 
 dist:
 	goreleaser release --snapshot --clean

@@ -2,13 +2,18 @@ package check_test
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
+	. "github.com/onsi/gomega"
+
 	"github.com/stoat-harness/stoat/harness/check"
+	"github.com/stoat-harness/stoat/harness/history"
 )
 
 const histories = "../../testdata/histories"
@@ -41,6 +46,25 @@ func TestRecordedHistories(t *testing.T) {
 				t.Errorf("%s is not violated", name)
 			}
 		})
+	}
+}
+
+// BenchmarkRecordedHistories is the work that `make profile` trains the compiler on. It shares no input with BenchmarkCheck.
+func BenchmarkRecordedHistories(b *testing.B) {
+	g := NewWithT(b)
+	paths, err := filepath.Glob(filepath.Join(histories, "*.zst"))
+	g.Expect(paths, err).NotTo(BeEmpty())
+	texts := make([][]byte, len(paths))
+	for i, path := range paths {
+		file, err := history.Open(path)
+		g.Expect(err).NotTo(HaveOccurred())
+		texts[i], err = io.ReadAll(file)
+		g.Expect(errors.Join(err, file.Close())).To(Succeed())
+	}
+	for b.Loop() {
+		for _, text := range texts {
+			g.Expect(check.Judge(bytes.NewReader(text))).Error().NotTo(HaveOccurred())
+		}
 	}
 }
 

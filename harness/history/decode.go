@@ -34,10 +34,12 @@ func (d *decoder) reset() { d.unescaped, d.queues = d.unescaped[:0], d.queues[:0
 // decode overwrites a line from UTF-8 text. Any that is not a plainly valid client's line goes
 // through normalise, which alone decides what is bad input.
 func (d *decoder) decode(text []byte, line *Line) error {
-	if d.escapes = bytes.IndexByte(text, '\\') >= 0; d.escapes {
-		text = keepLoneSurrogates(text)
+	d.escapes = bytes.IndexByte(text, '\\') >= 0
+	// A lone surrogate comes out as U+FFFD, whose first byte is cheaper to look for than the escape.
+	if from := len(d.unescaped); d.plain(text, line) && bytes.IndexByte(d.unescaped[from:], "\uFFFD"[0]) < 0 {
+		return nil
 	}
-	if d.plain(text, line) {
+	if text = keepLoneSurrogates(text); d.escapes && d.plain(text, line) {
 		return nil
 	}
 	event, normal, ignored, err := normalise(text)
