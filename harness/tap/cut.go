@@ -18,6 +18,8 @@ const (
 	MidBody Point = "in the middle of a body"
 	// BeforeConfirm lets a publish reach the broker, and withholds the broker's basic.ack.
 	BeforeConfirm Point = "before a confirm"
+	// BeforeDelivery keeps from the client a message that the broker has sent.
+	BeforeDelivery Point = "before a delivery"
 	// BeforeAck lets a delivery reach the client, and withholds the client's basic.ack.
 	BeforeAck Point = "before an ack"
 )
@@ -56,6 +58,8 @@ func (p Point) find(from side, frame wire.Frame) (passed int, what string) {
 	case p == MidBody && from == fromClient && frame.Type() == wire.BodyFrame && len(frame.Payload()) > 1:
 		size := len(frame.Payload())
 		return wire.FrameHeaderSize + size/2, fmt.Sprintf("passed %d of the %d bytes of a body frame", size/2, size)
+	case p == BeforeDelivery && from == fromBroker && (frame.Method() == wire.BasicDeliver || frame.Method() == wire.BasicGetOk):
+		return 0, "withheld a delivery"
 	case (p == BeforeConfirm && from == fromBroker || p == BeforeAck && from == fromClient) && frame.Method() == wire.BasicAck:
 		return 0, fmt.Sprintf("withheld the %s's basic.ack of tag %d", from, arguments.LongLong())
 	default:

@@ -38,7 +38,8 @@ type link struct {
 	severed atomic.Bool             // nothing more that is read gets passed on
 	silent  atomic.Bool             // nor does anything on its way, nor the end of a connection
 	closing atomic.Bool
-	hungUp  bool // the client ended it; set by the pump that reads the client
+	autoAck atomic.Bool // the client has subscribed with it
+	hungUp  bool        // the client ended it; set by the pump that reads the client
 }
 
 func (l *link) String() string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"sync"
 
 	"github.com/stoat-harness/stoat/harness/wire"
 )
@@ -15,9 +16,12 @@ type pump struct {
 	source *wire.Reader
 	out    *outlet
 
+	mu     sync.Mutex // the end of a hold sends a batch too
+	ctx    context.Context
 	batch  []byte
 	frames int
 	didCut bool
+	held   held
 }
 
 func newPump(l *link, from side, source *wire.Reader, to *net.TCPConn) *pump {
@@ -26,12 +30,16 @@ func newPump(l *link, from side, source *wire.Reader, to *net.TCPConn) *pump {
 
 // run passes on first, if there is one, and then all that the source sends.
 func (p *pump) run(ctx context.Context, first wire.Frame) {
-	err := p.carryBatch(ctx, first)
+	p.ctx = ctx
+	err := p.carryBatch(first)
 	for err == nil {
 		if first, err = p.source.Next(); err == nil {
-			err = p.carryBatch(ctx, first)
+			err = p.carryBatch(first)
 		}
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.held = held{}
 	if _, bad := errors.AsType[wire.MalformedError](err); bad {
 		p.link.log.Printf("closing %v: the %s sent bytes that are not AMQP 0-9-1: %v", p.link, p.from, err)
 		p.out.drain()
@@ -50,16 +58,28 @@ func (p *pump) run(ctx context.Context, first wire.Frame) {
 }
 
 // carryBatch passes on a frame, and all that were read with it, in one write.
-func (p *pump) carryBatch(ctx context.Context, frame wire.Frame) (err error) {
-	p.batch, p.frames = p.batch[:0], 0
+func (p *pump) carryBatch(frame wire.Frame) (err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if frame == nil {
 		frame, err = p.source.Buffered()
 	}
 	for ; frame != nil; frame, err = p.source.Buffered() {
-		p.take(frame)
+		if p.from == fromClient {
+			p.link.noteAutoAck(frame)
+		} else if p.keepsBack(frame) {
+			continue
+		}
+		p.pass(frame)
 	}
+	p.sendBatch()
+	return err
+}
+
+func (p *pump) sendBatch() {
 	p.link.observer.Flush()
-	p.out.send(ctx, p.batch, p.frames)
+	p.out.send(p.ctx, p.batch, p.frames)
+	p.batch, p.frames = p.batch[:0], 0
 	if p.didCut {
 		p.didCut = false
 		p.out.drain()
@@ -67,10 +87,9 @@ func (p *pump) carryBatch(ctx context.Context, frame wire.Frame) (err error) {
 		_ = p.link.broker.CloseWrite()
 		p.link.windDown()
 	}
-	return err
 }
 
-func (p *pump) take(frame wire.Frame) {
+func (p *pump) pass(frame wire.Frame) {
 	if p.link.severed.Load() {
 		p.withhold(frame)
 		swallow(p.link, len(frame))

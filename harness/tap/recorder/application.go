@@ -15,6 +15,12 @@ type Activity struct {
 	Delivered   int
 	Foreign     int // deliveries of messages that did not come in through this recorder
 	Acked       int // explicitly, and on queues that are judged
+	// Looping counts each time that a message in a requeue loop was handed back to a queue with no delivery limit.
+	Looping int
+	// Disconnected says that it lost its newest connection and has none now.
+	Disconnected bool
+	// Unsubscribed has the queues whose subscription it lost and has not renewed, although it is connected.
+	Unsubscribed []string
 }
 
 type application struct {
@@ -22,6 +28,10 @@ type application struct {
 	found findings
 	relay relay
 
+	accepted map[string]bool    // the declarations that the broker has agreed to
+	refused  map[string]Refusal // by subject, until the broker agrees
+
+	lives           int // how often it has been killed
 	openConnections int
 	newest          *connection
 	subscriptions   map[*queue]*interest
@@ -35,13 +45,17 @@ type interest struct {
 }
 
 func newApplication(name string) *application {
-	return &application{Activity: Activity{Name: name}, found: findings{}, subscriptions: map[*queue]*interest{}}
+	return &application{
+		Activity: Activity{Name: name}, found: findings{}, subscriptions: map[*queue]*interest{},
+		accepted: map[string]bool{}, refused: map[string]Refusal{},
+	}
 }
 
 func (a *application) connected(c *connection) {
 	a.Connections++
 	a.openConnections++
 	a.newest = c
+	a.accept(loggingIn)
 }
 
 func (a *application) subscribed(s *subscription) {
@@ -62,7 +76,29 @@ func (r *Recorder) Activity() []Activity {
 	defer r.mu.Unlock()
 	var all []Activity
 	for _, name := range slices.Sorted(maps.Keys(r.apps)) {
-		all = append(all, r.apps[name].Activity)
+		all = append(all, r.apps[name].activity())
 	}
 	return all
+}
+
+func (a *application) activity() Activity {
+	now := a.Activity
+	now.Disconnected = a.openConnections == 0 && a.newest != nil && !a.newest.leaving
+	for q, in := range a.subscriptions {
+		if a.openConnections > 0 && in.open == 0 && in.newestLost && !q.Temporary {
+			now.Unsubscribed = append(now.Unsubscribed, q.ID)
+		}
+	}
+	slices.Sort(now.Unsubscribed)
+	return now
+}
+
+// Killing says that an application is about to be ended, so it will have no chance to try again
+// what is unconfirmed on its present connections.
+func (r *Recorder) Killing(app string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if a := r.apps[app]; a != nil {
+		a.lives++
+	}
 }

@@ -98,7 +98,7 @@ func TestAnApplicationSeesWhatItWouldWithoutTheRecorder(t *testing.T) {
 	s.Expect(converse(t, address)).To(Equal(converse(t, broker)))
 	s.Expect(s.habits()).To(BeEmpty())
 	endpoint.Close()
-	s.Expect(s.Delivered([]string{"token-1", "token-2"})).To(Equal(map[string]bool{"token-1": true, "token-2": false}))
+	s.Expect(s.Trace([]string{"token-1", "token-2"})).To(And(HaveKeyWithValue("token-1", HaveField("Delivered", 1)), HaveKeyWithValue("token-2", BeZero())))
 	s.Expect(s.judge()).To(And(HaveField("Verdict", check.Held), HaveField("Delivered", 10), HaveField("Published", 11)))
 }
 

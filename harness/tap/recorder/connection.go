@@ -10,6 +10,7 @@ import (
 type connection struct {
 	*Recorder
 	app      *application
+	life     int // of the application, when it connected
 	vhost    string
 	frameMax uint32
 	channels map[uint16]*channel
@@ -38,6 +39,8 @@ type request struct {
 	answer wire.Method
 	done   func(answer wire.Decoder)
 	adds   bool
+	// subject names one whose refusal is worth reporting.
+	subject string
 }
 
 // content follows the frames of one message's body.
@@ -89,6 +92,7 @@ func (c *connection) FromBroker(out []byte, frame wire.Frame) []byte {
 		c.app.connected(c)
 	case method == wire.ConnectionClose:
 		c.dismissed = true
+		c.closedByBroker(frame.Arguments())
 	case method == wire.ConnectionCloseOk:
 		c.end()
 	case ch == nil:
@@ -203,6 +207,8 @@ func (ch *channel) brokerMethod(method wire.Method, arguments wire.Decoder) {
 		ch.arriving = arrival{returned: true}
 	case wire.BasicCancel:
 		ch.cancel(string(arguments.ShortString()), false)
+	case wire.ChannelClose:
+		ch.noteRefusal(readClose(arguments))
 	case wire.BasicGetEmpty:
 		ch.answered(wire.BasicGetOk, nil)
 	default:
@@ -231,6 +237,7 @@ func (ch *channel) answered(method wire.Method, arguments *wire.Decoder) {
 		ch.routes.addsInFlight--
 	}
 	if arguments != nil {
+		ch.app.accept(r.subject)
 		r.done(*arguments)
 	}
 }

@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -54,12 +55,12 @@ type arrival struct {
 	tag                               uint64
 	returned, redelivered, deadLetter bool
 	tagged, inBody                    bool
-	body                              uint32 // its number among the kept bodies
+	body                              uint32 // its label among the kept bodies, if it did not come in through the recorder
 }
 
 func (ch *channel) subscribe(q *queue) string {
 	id := ch.newChan()
-	if !q.Temporary {
+	if q.Read = true; !q.Temporary {
 		ch.write(history.Event{Type: history.Consume, Client: ch.app.Name, Chan: id, Queue: q.ID})
 	}
 	return id
@@ -69,7 +70,7 @@ func (ch *channel) consume(d wire.Decoder) {
 	d.Short()
 	q, tag, flags := ch.namedQueue(string(d.ShortString())), string(d.ShortString()), d.Octet()
 	s := &subscription{id: ch.subscribe(q), queue: q, autoAck: flags&consumeNoAck != 0}
-	ch.ask(request{answer: wire.BasicConsumeOk, done: func(answer wire.Decoder) {
+	ch.ask(request{answer: wire.BasicConsumeOk, subject: fmt.Sprintf("subscribing to %q", q.ID), done: func(answer wire.Decoder) {
 		if ch.subscriptions == nil {
 			ch.subscriptions = map[string]*subscription{}
 		}
@@ -129,7 +130,9 @@ func (c *connection) untag(out []byte, ch *channel, frame wire.Frame) []byte {
 		a := &ch.arriving
 		a.number, a.tagged = c.numberOf(id)
 		_, end := p.find("x-death")
-		a.deadLetter, a.inBody, a.body = end > 0, true, c.bodies.begin()
+		if a.deadLetter, a.inBody = end > 0, true; !a.tagged {
+			a.body = c.bodies.foreignBody()
+		}
 		ch.incoming.begin(p.bodySize)
 		ch.arrivalBody(nil)
 	}
@@ -143,7 +146,7 @@ func (ch *channel) arrivalBody(part []byte) {
 	}
 	ch.incoming.add(part)
 	complete := ch.incoming.remaining == 0
-	if !a.returned {
+	if !a.returned && !a.tagged {
 		ch.bodies.add(a.body, part, complete)
 	}
 	if !complete {
@@ -162,8 +165,10 @@ func (ch *channel) arrivalBody(part []byte) {
 func (ch *channel) deliver(a *arrival) {
 	if ch.app.Delivered++; !a.tagged {
 		ch.app.Foreign++
-	} else if m := &ch.messages[a.number]; !a.queue.Temporary {
-		a.recorded = ch.account(a, m)
+	} else {
+		m := &ch.messages[a.number]
+		m.state |= seen
+		a.recorded = !a.queue.Temporary && ch.account(a, m)
 	}
 	if a.recorded {
 		m := &ch.messages[a.number]
@@ -180,6 +185,7 @@ func (ch *channel) deliver(a *arrival) {
 		ch.unsettled.put(a.tag, a.delivery)
 	} else if a.recorded {
 		ch.app.found.count(AutoAck, a.queue.ID)
+		a.queue.Finished++
 		ch.write(a.event(history.Ack, ch))
 	}
 }

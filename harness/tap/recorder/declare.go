@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/stoat-harness/stoat/harness/topology"
 	"github.com/stoat-harness/stoat/harness/wire"
@@ -30,10 +31,10 @@ func (ch *channel) declare(method wire.Method, d wire.Decoder) {
 		ch.declareQueue(name, d)
 	case wire.ExchangeBind:
 		binding, noWait := ch.readBinding(name, topology.ToExchange, &d, true)
-		ch.add(wire.ExchangeBindOk, noWait, func(wire.Decoder) { model.Bind(binding) })
+		ch.add(wire.ExchangeBindOk, bindingSubject(binding), noWait, func(wire.Decoder) { model.Bind(binding) })
 	case wire.QueueBind:
 		binding, noWait := ch.readBinding(name, topology.ToQueue, &d, true)
-		ch.add(wire.QueueBindOk, noWait, func(wire.Decoder) { model.Bind(binding) })
+		ch.add(wire.QueueBindOk, bindingSubject(binding), noWait, func(wire.Decoder) { model.Bind(binding) })
 	case wire.ExchangeUnbind:
 		binding, noWait := ch.readBinding(name, topology.ToExchange, &d, true)
 		ch.remove(wire.ExchangeUnbindOk, noWait, func() { model.Unbind(binding) })
@@ -54,12 +55,24 @@ func (ch *channel) declare(method wire.Method, d wire.Decoder) {
 	}
 }
 
+// declarationSubject is empty for a passive declaration, which is a question.
+func declarationSubject(kind, name string, flags uint8) string {
+	if flags&declarePassive != 0 {
+		return ""
+	}
+	return fmt.Sprintf("declaring the %s %q", kind, name)
+}
+
+func bindingSubject(b topology.Binding) string {
+	return fmt.Sprintf("binding %q to %q", b.Destination, b.Source)
+}
+
 func (ch *channel) namedQueue(name string) *queue {
 	return ch.routes.queue(ch.vhost, cmp.Or(name, ch.lastQueue))
 }
 
-func (ch *channel) add(answer wire.Method, noWait bool, change func(wire.Decoder)) {
-	ch.ask(request{answer: answer, adds: true, done: func(d wire.Decoder) {
+func (ch *channel) add(answer wire.Method, subject string, noWait bool, change func(wire.Decoder)) {
+	ch.ask(request{answer: answer, adds: true, subject: subject, done: func(d wire.Decoder) {
 		before := ch.routes.model.Changes()
 		if change(d); ch.routes.model.Changes() != before {
 			ch.routes.settledFrom = len(ch.messages)
@@ -83,7 +96,7 @@ func (ch *channel) declareExchange(name string, d wire.Decoder) {
 		Vhost: ch.vhost, Name: name, Type: kind, Arguments: arguments(d.Table(), false),
 		Durable: flags&declareDurable != 0, AutoDelete: flags&exchangeAutoDelete != 0, Internal: flags&exchangeInternal != 0,
 	}
-	ch.add(wire.ExchangeDeclareOk, flags&declareNoWait != 0, func(wire.Decoder) {
+	ch.add(wire.ExchangeDeclareOk, declarationSubject("exchange", name, flags), flags&declareNoWait != 0, func(wire.Decoder) {
 		if flags&declarePassive == 0 {
 			ch.routes.model.DeclareExchange(exchange)
 		}
@@ -96,7 +109,7 @@ func (ch *channel) declareQueue(name string, d wire.Decoder) {
 		Vhost: ch.vhost, Arguments: arguments(d.Table(), false),
 		Durable: flags&declareDurable != 0, AutoDelete: flags&queueAutoDelete != 0, Exclusive: flags&queueExclusive != 0,
 	}
-	ch.add(wire.QueueDeclareOk, flags&declareNoWait != 0, func(answer wire.Decoder) {
+	ch.add(wire.QueueDeclareOk, declarationSubject("queue", name, flags), flags&declareNoWait != 0, func(answer wire.Decoder) {
 		declared.Name = cmp.Or(name, string(answer.ShortString()))
 		if ch.lastQueue = declared.Name; flags&declarePassive != 0 {
 			return

@@ -20,11 +20,12 @@ const (
 	// were believed sent and never arrived.
 	TransientMessages Habit = "transient messages"
 	// NeverRetried counts publishes that were nacked or cut off, with no later one of the same body,
-	// exchange and key. Cost: those that never arrived.
+	// exchange and key. Those that a kill cut off count only with EarlyAck. Cost: those that never arrived.
 	NeverRetried Habit = "an unconfirmed publish never tried again"
 	// Unroutable counts publishes that no binding takes and that were not returned. Cost: the same.
 	Unroutable Habit = "unroutable messages that are not returned"
-	// AutoAck counts deliveries that needed no acknowledgement. The wire cannot show its cost.
+	// AutoAck counts deliveries that needed no acknowledgement. Cost: confirmed messages to its queues
+	// that never arrived. What the application dropped after a delivery is not on the wire.
 	AutoAck Habit = "auto-ack"
 	// EarlyAck counts acknowledgements that ran ahead of the onward publishes' confirms, in an
 	// application that publishes one message for each that it takes. Cost: those still unconfirmed when a
@@ -68,8 +69,8 @@ func (f findings) count(habit Habit, queues ...string) *Finding {
 	return finding
 }
 
-// Habits lists what each application has been seen to do, by application and habit. Call it when
-// the applications have had time to recover and the queues are drained, and before stopping them.
+// Habits lists what each application has been seen to do, by application and habit. NoReconnect and
+// NoResubscribe are about this moment, and the costs are right once the queues are drained.
 // It takes time in proportion to the messages.
 func (r *Recorder) Habits() []Finding {
 	r.mu.Lock()
@@ -99,18 +100,22 @@ func (a *application) consumingHabits() findings {
 	if a.relay.acksEarly() {
 		found[EarlyAck] = &Finding{Habit: EarlyAck, Count: a.relay.early + a.relay.unpaid, Cost: a.relay.unpaid}
 	}
-	if a.openConnections == 0 {
-		if a.newest != nil && !a.newest.leaving {
-			found.count(NoReconnect)
-		}
-		return found
+	now := a.activity()
+	if now.Disconnected {
+		found.count(NoReconnect)
 	}
-	for q, in := range a.subscriptions {
-		if in.open == 0 && in.newestLost && !q.Temporary {
-			found.count(NoResubscribe, q.ID)
-		}
+	for _, id := range now.Unsubscribed {
+		found.count(NoResubscribe, id)
 	}
 	return found
+}
+
+func blameAutoAck(byApp map[*application]findings, queues []string) {
+	for _, found := range byApp {
+		if f := found[AutoAck]; f != nil && slices.ContainsFunc(queues, func(id string) bool { return slices.Contains(f.Queues, id) }) {
+			f.Cost++
+		}
+	}
 }
 
 func (r *Recorder) addPublishingHabits(byApp map[*application]findings) {
@@ -139,13 +144,16 @@ func (r *Recorder) addPublishingHabits(byApp map[*application]findings) {
 		if len(m.route.ids) == 0 {
 			continue
 		}
+		if m.is(believed) && !m.is(withoutConfirm|delivered|returned) {
+			blameAutoAck(byApp, m.route.ids)
+		}
 		for _, habit := range [...]struct {
 			name      Habit
 			has, cost bool
 		}{
 			{NoConfirms, m.is(withoutConfirm), true},
 			{TransientMessages, m.is(transient) && m.route.classic, m.is(believed)},
-			{NeverRetried, m.is(abandoned), true},
+			{NeverRetried, m.is(abandoned) && (!m.is(orphaned) || m.app.relay.acksEarly()), true},
 		} {
 			if !habit.has {
 				continue

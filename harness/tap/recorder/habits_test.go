@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/stoat-harness/stoat/harness/check"
+	"github.com/stoat-harness/stoat/harness/tap/recorder"
 	"github.com/stoat-harness/stoat/harness/topology"
 	"github.com/stoat-harness/stoat/harness/wire"
 )
@@ -94,4 +95,34 @@ func TestAnEarlyAckIsToldFromItsLookalikes(t *testing.T) {
 			s.Expect(s.habits()).To(ContainElement("relay: an ack before the onward publish is confirmed "+want), script)
 		}
 	}
+}
+
+func TestWhatAKillCutOffIsNoHabit(t *testing.T) {
+	s := newStage(t, oneQueue())
+	app := s.connect("app").confirming()
+	app.publish("q", "in flight")
+	s.Killing("app")
+	app.Close(true)
+	s.Expect(s.habits()).To(BeEmpty())
+
+	app = s.connect("app").confirming()
+	app.publish("q", "given up")
+	app.Close(true)
+	s.Expect(s.habits()).To(ConsistOf("app: an unconfirmed publish never tried again 1/1"))
+}
+
+func TestARefusalStandsUntilTheBrokerAgrees(t *testing.T) {
+	s := newStage(t, oneQueue())
+	declare := func(flags uint8) *link {
+		return s.connect("app").says(wire.NewMethod(wire.QueueDeclare).Short(0).ShortString("new").Octet(flags).Table(nil))
+	}
+	refusal := wire.NewMethod(wire.ChannelClose).Short(406).ShortString("no").Long(uint32(wire.QueueDeclare))
+	declare(1).hears(refusal)
+	s.Expect(s.Refusals()).To(BeEmpty(), "a passive declaration only asks")
+	declare(2).hears(refusal)
+	s.Expect(s.Refusals()).To(ConsistOf(recorder.Refusal{App: "app", Subject: `declaring the queue "new"`, Answer: "no"}))
+	declare(2).hears(wire.NewMethod(wire.QueueDeclareOk).ShortString("new"))
+	s.Expect(s.Refusals()).To(BeEmpty())
+	declare(2).hears(refusal)
+	s.Expect(s.Refusals()).To(ConsistOf(HaveField("OnceAccepted", true)))
 }

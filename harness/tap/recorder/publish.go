@@ -28,7 +28,10 @@ const (
 	believed // it was confirmed, or the application takes it to have been
 	returned
 	abandoned // it was nacked, or its channel ended before the answer
-	delivered
+	orphaned  // it was abandoned because the application was killed
+	delivered // from a queue that is judged
+	seen      // in a delivery from any queue
+	expiring
 )
 
 func (m *message) is(state messageState) bool { return m.state&state != 0 }
@@ -90,10 +93,13 @@ func (ch *channel) publishHeader(out []byte, frame wire.Frame) []byte {
 	if !persistent {
 		m.state |= transient
 	}
+	if ch.canExpire(expiration) {
+		m.state |= expiring
+	}
 	ch.messages = append(ch.messages, m)
 	m.route.largestBody = max(m.route.largestBody, p.bodySize)
 	ch.pending = history.Event{
-		Type: history.Publish, Client: ch.app.Name, Chan: ch.id, ID: id, Queues: m.route.ids, Priority: priority, Expires: ch.canExpire(expiration),
+		Type: history.Publish, Client: ch.app.Name, Chan: ch.id, ID: id, Queues: m.route.ids, Priority: priority, Expires: m.is(expiring),
 	}
 	ch.stage = wantsBody
 	ch.outgoing.begin(p.bodySize)
@@ -114,7 +120,8 @@ func (ch *channel) publishBody(part []byte) {
 	if ch.stage != wantsBody {
 		return
 	}
-	if ch.outgoing.add(part); ch.outgoing.remaining > 0 {
+	ch.outgoing.add(part)
+	if ch.bodies.add(publishedBody(ch.number), part, ch.outgoing.remaining == 0); ch.outgoing.remaining > 0 {
 		return
 	}
 	ch.stage = wantsMethod
@@ -175,10 +182,14 @@ func (ch *channel) rollBack() {
 }
 
 func (ch *channel) endPublishing() {
-	ch.unconfirmed.take(0, true, func(_ uint64, number int) { ch.messages[number].state |= abandoned })
+	fate := abandoned
+	if ch.life != ch.app.lives {
+		fate |= orphaned
+	}
+	ch.unconfirmed.take(0, true, func(_ uint64, number int) { ch.messages[number].state |= fate })
 	for _, numbers := range ch.committing {
 		for _, number := range numbers {
-			ch.messages[number].state |= abandoned
+			ch.messages[number].state |= fate
 		}
 	}
 }

@@ -24,7 +24,9 @@ type Queue struct {
 	// Temporary marks an exclusive, auto-delete or server-named queue. It is meant to vanish with its
 	// consumer, so it is left out of the history, and a verdict should say so.
 	Temporary bool
-	Consumers int // subscriptions that are open now
+	Consumers int  // subscriptions that are open now
+	Read      bool // it has had a subscription or a basic.get
+	Finished  int  // recorded messages that were acknowledged or rejected
 }
 
 type queue struct {
@@ -59,10 +61,7 @@ func (q *queue) noteDeadLetters(targets []string, routed bool) {
 	}
 }
 
-func (r *Recorder) writeRules(q *queue) {
-	if q.Temporary {
-		return
-	}
+func (r *Recorder) rulesOf(q *queue) history.Event {
 	s := q.Settings
 	event := history.Event{
 		Type: history.Queue, Queue: q.ID, MayRepeat: s.Type == topology.Stream, ByPriority: s.ByPriority,
@@ -74,7 +73,14 @@ func (r *Recorder) writeRules(q *queue) {
 	if s.DeliveryLimit != nil {
 		event.DeliveryLimit = new(int(*s.DeliveryLimit))
 	}
-	r.write(event)
+	return event
+}
+
+func (r *Recorder) writeRules(q *queue) {
+	if q.Temporary {
+		return
+	}
+	r.write(r.rulesOf(q))
 	if q.deadLettersVary {
 		r.write(history.Event{Type: history.Note, Text: fmt.Sprintf(
 			"queue %q dead-letters to different queues by key or header, so its dead letters are owed only to those that get them all", q.ID)})

@@ -6,9 +6,9 @@
 //	defer rec.Close()
 //	api, err := rec.Listen("127.0.0.1:0", nodes, log, recorder.Named("api")) // one tap for each application
 //	// Start the applications, inject faults, heal, and wait until rec.Queues() are empty.
-//	habits := rec.Habits() // before the applications are stopped, which looks like a lost connection
 //	api.Close()
-//	seen, err := rec.Delivered(tokens)
+//	habits := rec.Habits()
+//	fates, err := rec.Trace(tokens)
 //	rec.Finish()
 //
 // The recorder writes what clients write, `queue` lines with each queue's rules, and a `doubt` where
@@ -45,7 +45,7 @@ type Config struct {
 	// LongestRun bounds the run, and is 10 minutes by default. A message's own TTL excuses its
 	// absence only if it is shorter.
 	LongestRun time.Duration
-	// KeepBodies keeps delivered bodies in an unnamed temporary file, for Delivered.
+	// KeepBodies keeps bodies in an unnamed temporary file, for Trace.
 	KeepBodies bool
 }
 
@@ -114,7 +114,7 @@ func (r *Recorder) Observe(app string) tap.Observer {
 	if r.apps[app] == nil {
 		r.apps[app] = newApplication(app)
 	}
-	return &connection{Recorder: r, app: r.apps[app], channels: map[uint16]*channel{}}
+	return &connection{Recorder: r, app: r.apps[app], life: r.apps[app].lives, channels: map[uint16]*channel{}}
 }
 
 // Finish writes each queue's rules. Call it once, after the taps are closed and before `end`.

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/stoat-harness/stoat/harness/check"
+	"github.com/stoat-harness/stoat/harness/tap/recorder"
 	"github.com/stoat-harness/stoat/harness/topology"
 	"github.com/stoat-harness/stoat/harness/wire"
 )
@@ -143,8 +144,9 @@ func TestTokensAreFoundWholeAndOnlyInDeliveries(t *testing.T) {
 	app.deliver("q", app.publish("q", `{"job":"job-10","n":"job-27","t":"alphabet"}`), 0)
 	app.deliver("q", stored{body: "foreign"}, 0)
 	app.hears(wire.NewMethod(wire.BasicReturn)).content(app.FromBroker, app.publish("none", "job-3"))
-	s.Expect(s.Delivered([]string{"job-1", "job-10", "job-2", "job-3", "alpha", "alphabet", "foreign"})).To(Equal(map[string]bool{
-		"job-1": false, "job-10": true, "job-2": false, "job-3": false, "alpha": false, "alphabet": true, "foreign": true,
+	s.Expect(s.Trace([]string{"job-1", "job-10", "job-2", "job-3", "alpha", "alphabet", "foreign"})).To(Equal(map[string]recorder.Fate{
+		"job-1": {}, "job-2": {}, "alpha": {}, "job-3": {Published: true}, "foreign": {Delivered: 1},
+		"job-10": {Published: true, Believed: true, Delivered: 1}, "alphabet": {Published: true, Believed: true, Delivered: 1},
 	}))
 	s.Expect(s.Activity()).To(ConsistOf(And(HaveField("Delivered", 2), HaveField("Foreign", 1))))
 }

@@ -45,7 +45,9 @@ func (ch *channel) record(s settlement) {
 	if !s.recorded {
 		return
 	}
-	ch.write(s.event(s.how, ch))
+	if ch.write(s.event(s.how, ch)); s.how != history.Requeue {
+		s.queue.Finished++
+	}
 	switch m := &ch.messages[s.number]; s.how {
 	case history.Ack:
 		if ch.app.Acked++; s.relayed {
@@ -55,7 +57,9 @@ func (ch *channel) record(s settlement) {
 		if m.requeues = min(m.requeues, math.MaxUint16-1) + 1; m.requeues == requeuesInALoop {
 			ch.app.found.count(RequeueLoop, s.queue.ID).Cost += requeuesInALoop
 		} else if m.requeues > requeuesInALoop {
-			ch.app.found.of(RequeueLoop).Cost++
+			if ch.app.found.of(RequeueLoop).Cost++; s.queue.Settings.DeliveryLimit == nil {
+				ch.app.Looping++
+			}
 		}
 	case history.Reject:
 		if s.queue.Settings.DeadLetter == nil || s.queue.deadLetters != nil && !s.queue.keepsSome {
