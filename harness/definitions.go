@@ -69,7 +69,7 @@ func (r *Run) RandomTopology(seed uint64, messages int) (expectRouting func()) {
 
 // uri holds the cluster's password, so it belongs in no log.
 func (r *Run) uri(address, vhost string) string {
-	return (&url.URL{Scheme: "amqp", User: url.UserPassword(r.cluster.Username, r.cluster.Password), Host: address, Path: "/" + vhost}).String()
+	return (&url.URL{Scheme: "amqp", User: url.UserPassword(r.cluster.Username, r.cluster.Password), Host: address}).String() + "/" + url.PathEscape(vhost)
 }
 
 // Import loads definitions through a node, which then leads their queues. If the broker refuses them, the error is a Refusal.

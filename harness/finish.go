@@ -33,6 +33,7 @@ func (r *Run) Finish() Record {
 func (r *Run) finish() {
 	ginkgo.GinkgoHelper()
 	r.Heal(r.activeFaults()...)
+	r.apps.finish()
 	// A full queue that refuses messages would keep its publishers trying for ever.
 	r.readersOf(slices.DeleteFunc(r.openQueues(), func(q *Queue) bool { return q.Settings().Overflow == topology.DropHead }))
 	r.awaitConfirmsAfterHeal()

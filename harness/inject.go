@@ -49,6 +49,8 @@ func (r *Run) inject(injected *Injected) {
 		r.awaitSomethingToLose()
 	}
 
+	defer r.apps.prepareFor(f)()
+
 	injected.began = time.Now()
 	r.faults = append(r.faults, injected)
 	r.background.Go(func() { r.reserveForRejoins(injected) })

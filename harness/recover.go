@@ -23,6 +23,7 @@ func (r *Run) recover() {
 	r.findQueues()
 	r.recordReplicas()
 	r.tally.setReserving(false)
+	r.apps.recover()
 	for _, q := range r.openQueues() {
 		q.confirmsAtHeal, q.deliveriesAtHeal = r.tally.seen(q.name)
 	}

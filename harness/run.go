@@ -45,6 +45,7 @@ type Run struct {
 	plan          plan
 	queues        []*Queue
 	faults        []*Injected
+	apps          *Applications
 	checks        []namedCheck
 	syncLimit     time.Duration
 	recoveryLimit time.Duration
@@ -105,12 +106,15 @@ func (r *Run) takeCluster() (err error) {
 	if err := r.cluster.AddVHost(r.ctx, r.vhost); err != nil {
 		return err
 	}
-	var nodes []tap.Node
+	r.tap, err = tap.Listen(anyPort, r.tapNodes(), r.folder.log("tap"))
+	return err
+}
+
+func (r *Run) tapNodes() (nodes []tap.Node) {
 	for _, node := range r.cluster.Nodes {
 		nodes = append(nodes, tap.Node{Name: node.Name, Addr: node.AMQPAddr})
 	}
-	r.tap, err = tap.Listen("127.0.0.1:0", nodes, r.folder.log("tap"))
-	return err
+	return nodes
 }
 
 // Node is `rabbit`, `mirror-1` or `mirror-2`.

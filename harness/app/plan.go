@@ -35,7 +35,10 @@ type Plan struct {
 }
 
 // Given says whether the plan has any application.
-func (p Plan) Given() bool { return len(p.Commands) > 0 || p.Listen != 0 || p.Compose != "" }
+func (p Plan) Given() bool { return p.Starts() || p.Listen != 0 }
+
+// Starts says whether stoat starts any, and so can end it.
+func (p Plan) Starts() bool { return len(p.Commands) > 0 || p.Compose != "" }
 
 // ListenAddr is the fixed address.
 func (p Plan) ListenAddr() string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(p.Listen)) }
@@ -85,7 +88,11 @@ type Host struct {
 type Program interface {
 	// Kill sends SIGKILL, and returns once it has ended.
 	Kill(context.Context) error
+	// Restart sends SIGTERM first.
+	Restart(context.Context) error
 	Status() Status
+	// Finished is true of a job that has succeeded, and is not run again.
+	Finished() bool
 }
 
 // Status is how a program has fared.
@@ -93,8 +100,6 @@ type Status struct {
 	// Exits counts the times that it ended unasked, and LastExit says how.
 	Exits    int
 	LastExit string
-	// Finished marks a job that has succeeded and is not run again.
-	Finished bool
 	// LastWords is the end of its output.
 	LastWords string
 }

@@ -100,10 +100,15 @@ func (p *Process) noteEnd(life context.Context, err error) {
 }
 
 // Kill sends SIGKILL to the command and its children. It is then started again.
-func (p *Process) Kill(ctx context.Context) error {
+func (p *Process) Kill(ctx context.Context) error { return p.end(ctx, errKill) }
+
+// Restart is Kill with SIGTERM and some grace first.
+func (p *Process) Restart(ctx context.Context) error { return p.end(ctx, nil) }
+
+func (p *Process) end(ctx context.Context, cause error) error {
 	p.mu.Lock()
 	ended := p.ended
-	p.kill(errKill)
+	p.kill(cause)
 	p.mu.Unlock()
 	select {
 	case <-ended:
@@ -128,6 +133,9 @@ func (p *Process) Status() Status {
 	status.LastWords = p.log.LastWords()
 	return status
 }
+
+// Finished is never true: a command is started again however it ends.
+func (p *Process) Finished() bool { return false }
 
 // pause reports whether the whole time passed.
 func pause(ctx context.Context, duration time.Duration) bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -18,9 +19,10 @@ const statusLimit = 5 * time.Second
 
 // Service is the containers of one Compose service.
 type Service struct {
-	stack *Stack
-	name  string
-	job   bool
+	stack    *Stack
+	name     string
+	job      bool
+	finished atomic.Bool
 
 	mu     sync.Mutex
 	status Status
@@ -51,7 +53,7 @@ func (s *Service) revive(ctx context.Context, id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	docker := s.stack.lodging.Docker
-	if s.status.Finished {
+	if s.Finished() {
 		return
 	}
 	about, err := docker.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
@@ -59,7 +61,8 @@ func (s *Service) revive(ctx context.Context, id string) {
 		return
 	}
 	code := about.Container.State.ExitCode
-	if s.status.Finished = s.job && code == 0; s.status.Finished {
+	if s.job && code == 0 && !s.killed[id] {
+		s.finished.Store(true)
 		return
 	}
 	if !s.killed[id] {
@@ -72,21 +75,35 @@ func (s *Service) revive(ctx context.Context, id string) {
 }
 
 // Kill sends SIGKILL to the service's containers. They are then started again.
-func (s *Service) Kill(ctx context.Context) error {
+func (s *Service) Kill(ctx context.Context) error { return s.end(ctx, 0) }
+
+// Restart is Kill with SIGTERM and some grace first.
+func (s *Service) Restart(ctx context.Context) error { return s.end(ctx, stopGrace) }
+
+func (s *Service) end(ctx context.Context, grace time.Duration) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	all, err := s.stack.containers(ctx, s.name)
 	for _, c := range all {
 		if err == nil && c.State == container.StateRunning {
 			s.killed[c.ID] = true
-			// A conflict says that it has just ended by itself.
-			if _, err = s.stack.lodging.Docker.ContainerKill(ctx, c.ID, client.ContainerKillOptions{}); errdefs.IsConflict(err) {
-				err = nil
-			}
+			err = s.stack.end(ctx, c.ID, grace)
 		}
 	}
 	return err
 }
+
+func (s *Stack) end(ctx context.Context, id string, grace time.Duration) (err error) {
+	if grace > 0 {
+		_, err = s.lodging.Docker.ContainerStop(ctx, id, client.ContainerStopOptions{Timeout: new(int(grace.Seconds()))})
+	} else if _, err = s.lodging.Docker.ContainerKill(ctx, id, client.ContainerKillOptions{}); errdefs.IsConflict(err) {
+		return nil // it has just ended by itself
+	}
+	return err
+}
+
+// Finished is true of a job that has succeeded.
+func (s *Service) Finished() bool { return s.finished.Load() }
 
 // Status is how it has fared. It asks Docker for the last words.
 func (s *Service) Status() Status {
@@ -121,10 +138,7 @@ func (s *Stack) Stop(ctx context.Context) error {
 	var stopping errgroup.Group
 	for _, c := range all {
 		if s.Services[c.Labels[serviceLabel]] != nil {
-			stopping.Go(func() error {
-				_, err := s.lodging.Docker.ContainerStop(ctx, c.ID, client.ContainerStopOptions{Timeout: new(int(stopGrace.Seconds()))})
-				return err
-			})
+			stopping.Go(func() error { return s.end(ctx, c.ID, stopGrace) })
 		}
 	}
 	return errors.Join(err, stopping.Wait())

@@ -59,7 +59,7 @@ func (v *verification) try(ctx context.Context, name string) harness.Record {
 	return record
 }
 
-// begin loads the definitions and starts the probes.
+// begin loads the definitions, and starts the applications and then the probes.
 func (t *trial) begin() {
 	run, on := t.Run, t.Run.Cluster()
 	if t.Fault == Upgrade {
@@ -73,6 +73,11 @@ func (t *trial) begin() {
 		}
 		return t.explainRefusal(t.install(ctx))
 	})
+	if t.Applications != nil {
+		t.obstacle = errors.New("the applications did not get to work") // stays if Join does not return
+		t.party = t.Applications.Join(&t.Trial)
+		t.obstacle = nil
+	}
 	if t.probes == nil {
 		return
 	}
@@ -119,7 +124,7 @@ func (t *trial) explainRefusal(err error) error {
 	return err
 }
 
-// gather starts the applications, and lists the trial's faults.
+// gather lists the trial's faults.
 func (t *trial) gather() (faults []fault.Fault) {
 	switch t.Fault {
 	case Kill:
@@ -139,8 +144,7 @@ func (t *trial) gather() (faults []fault.Fault) {
 			faults = append(faults, t.traffic.CutLinks())
 		}
 	}
-	if t.Applications != nil {
-		t.party = t.Applications.Join(&t.Trial)
+	if t.party != nil {
 		faults = append(faults, t.party.Faults()...)
 	}
 	return faults

@@ -174,6 +174,7 @@ func (ch *channel) deliver(a *arrival) {
 		m := &ch.messages[a.number]
 		m.state |= delivered
 		a.queue.fed = true
+		a.queue.Delivered++
 		event := a.event(history.Deliver, ch)
 		event.Redelivered, event.Sum = &a.redelivered, strconv.FormatUint(ch.incoming.digest.Sum64(), 16)
 		ch.write(event)

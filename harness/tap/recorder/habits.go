@@ -28,8 +28,8 @@ const (
 	// that never arrived. What the application dropped after a delivery is not on the wire.
 	AutoAck Habit = "auto-ack"
 	// EarlyAck counts acknowledgements that ran ahead of the onward publishes' confirms, in an
-	// application that publishes one message for each that it takes. Cost: those still unconfirmed when a
-	// channel ended. It is inferred from the order of frames, so it is a hint and no proof.
+	// application that publishes one message for each that it takes. It is inferred from the
+	// order of frames. Cost: that of the application's NeverRetried, since the broker no longer has what led to those.
 	EarlyAck Habit = "an ack before the onward publish is confirmed"
 	// NoReconnect counts 1 if the application lost its newest connection and has none now.
 	NoReconnect Habit = "no reconnect"
@@ -39,6 +39,8 @@ const (
 	RequeueLoop Habit = "a requeue loop"
 	// RejectWithoutDeadLetter counts messages refused on a queue that dead-letters to no queue. Cost: the same.
 	RejectWithoutDeadLetter Habit = "a reject with no dead-letter target"
+	// NeverPublished counts requests that were accepted and put nothing on the wire. Only Trace can show it. Cost: the same.
+	NeverPublished Habit = "accepted and never published"
 )
 
 // Finding is one habit of one application.
@@ -82,6 +84,9 @@ func (r *Recorder) Habits() []Finding {
 	r.addPublishingHabits(byApp)
 	var all []Finding
 	for app, found := range byApp {
+		if found[EarlyAck] != nil {
+			found[EarlyAck].Cost = found.of(NeverRetried).Cost
+		}
 		for _, finding := range found {
 			if finding.App = app.Name; finding.Count > 0 {
 				all = append(all, *finding)
@@ -98,7 +103,7 @@ func (a *application) consumingHabits() findings {
 		found[habit] = &Finding{Habit: habit, Count: finding.Count, Cost: finding.Cost, Queues: slices.Clone(finding.Queues)}
 	}
 	if a.relay.acksEarly() {
-		found[EarlyAck] = &Finding{Habit: EarlyAck, Count: a.relay.early + a.relay.unpaid, Cost: a.relay.unpaid}
+		found[EarlyAck] = &Finding{Habit: EarlyAck, Count: a.relay.early + a.relay.unpaid}
 	}
 	now := a.activity()
 	if now.Disconnected {
@@ -153,7 +158,7 @@ func (r *Recorder) addPublishingHabits(byApp map[*application]findings) {
 		}{
 			{NoConfirms, m.is(withoutConfirm), true},
 			{TransientMessages, m.is(transient) && m.route.classic, m.is(believed)},
-			{NeverRetried, m.is(abandoned) && (!m.is(orphaned) || m.app.relay.acksEarly()), true},
+			{NeverRetried, m.givenUp(), true},
 		} {
 			if !habit.has {
 				continue

@@ -36,6 +36,11 @@ const (
 
 func (m *message) is(state messageState) bool { return m.state&state != 0 }
 
+// givenUp leaves out what a kill cut off, unless the application had let go of what led to it.
+func (m *message) givenUp() bool {
+	return m.is(abandoned) && (!m.is(orphaned) || m.app.relay.acksEarly())
+}
+
 // publisher is the publishing half of a channel.
 type publisher struct {
 	confirming, transactional bool
@@ -147,6 +152,9 @@ func (ch *channel) publishBody(part []byte) {
 func (ch *channel) believe(number int, assumed bool) {
 	ch.messages[number].state |= believed
 	ch.app.Confirmed++
+	for _, id := range ch.messages[number].route.ids {
+		ch.routes.queues[id].Owed++
+	}
 	ch.write(history.Event{Type: history.Confirm, Client: ch.app.Name, Chan: ch.id, ID: ch.idOf(number), Assumed: assumed})
 }
 

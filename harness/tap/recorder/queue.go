@@ -26,7 +26,8 @@ type Queue struct {
 	Temporary bool
 	Consumers int  // subscriptions that are open now
 	Read      bool // it has had a subscription or a basic.get
-	Finished  int  // recorded messages that were acknowledged or rejected
+	// Of the recorded messages, Owed were confirmed or assumed to be, and Finished were acknowledged or rejected.
+	Owed, Delivered, Finished int
 }
 
 type queue struct {

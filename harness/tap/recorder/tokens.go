@@ -12,6 +12,8 @@ import (
 type Fate struct {
 	// Published says that one came in through the recorder, and Believed that one was confirmed or assumed to be.
 	Published, Believed bool
+	// GivenUp says that one was nacked or cut off, and that none was delivered from where it was going.
+	GivenUp bool
 	// Delivered counts those that were delivered. Of a pipeline's stages it takes the one with the most.
 	Delivered int
 	// MayLapse says that a declared TTL or length limit may have dropped one that was believed sent.
@@ -46,6 +48,7 @@ func (r *Recorder) Trace(tokens []string) (map[string]Fate, error) {
 
 func (r *Recorder) fateOf(bodies []uint32) (fate Fate) {
 	deliveries := map[*route]int{}
+	var givenUp []*route
 	for _, body := range bodies {
 		m := &message{state: seen}
 		if body&1 == 0 {
@@ -55,11 +58,17 @@ func (r *Recorder) fateOf(bodies []uint32) (fate Fate) {
 			deliveries[m.route]++
 			fate.Delivered = max(fate.Delivered, deliveries[m.route])
 		}
+		if m.givenUp() {
+			givenUp = append(givenUp, m.route)
+		}
 		if m.is(believed) && !m.is(returned) {
 			fate.Believed = true
 			fate.MayLapse = fate.MayLapse || m.is(expiring) || slices.ContainsFunc(m.route.ids, r.mayLapse)
 		}
 	}
+	fate.GivenUp = slices.ContainsFunc(givenUp, func(to *route) bool {
+		return len(to.ids) > 0 && deliveries[to] == 0 && !slices.ContainsFunc(to.ids, r.mayLapse)
+	})
 	return fate
 }
 

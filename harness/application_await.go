@@ -1,0 +1,270 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+
+	"github.com/stoat-harness/stoat/harness/await"
+	"github.com/stoat-harness/stoat/harness/tap/recorder"
+)
+
+const (
+	// briefWait is for what may never come, and for an application that is known to stay away.
+	briefWait = 3 * time.Second
+	// steadyFrom is the count of messages from which an application is taken to keep sending, or receiving.
+	steadyFrom = 3
+)
+
+// activities is what each application has done so far, by name.
+type activities map[string]recorder.Activity
+
+func (a *Applications) activities() activities {
+	all := activities{}
+	for _, activity := range a.recorder.Activity() {
+		all[activity.Name] = activity
+	}
+	return all
+}
+
+func moved(before, now recorder.Activity) bool {
+	return now.Published > before.Published || now.Delivered > before.Delivered
+}
+
+// atWork lists the applications that faults are aimed at and that are waited for.
+func (a *Applications) atWork() []*member {
+	now := a.activities()
+	return slices.DeleteFunc(slices.Clone(a.members), func(m *member) bool {
+		return m.out || !moved(recorder.Activity{}, now[m.name]) || m.finished()
+	})
+}
+
+func (m *member) finished() bool { return m.program != nil && m.program.Finished() }
+
+// roles says what it keeps doing. A greeting at its start, or a rare message, is neither.
+func (m *member) roles(now recorder.Activity) (publishes, consumes bool) {
+	return now.Published-m.atStart.Published >= steadyFrom || now.Delivered == 0, now.Delivered-m.atStart.Delivered >= steadyFrom || now.Published == 0
+}
+
+// comesTrue reports whether something came true in time. It fails only if the scenario has ended.
+func comesTrue(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
+	err := await.Until(ctx, limit, "the applications", func(context.Context) error {
+		if !done() {
+			return errors.New("not yet")
+		}
+		return nil
+	})
+	if errors.Is(err, await.ErrTimeout) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func sleepUntil(ctx context.Context, moment time.Time) error {
+	_, err := comesTrue(ctx, time.Until(moment), func() bool { return false })
+	return err
+}
+
+// awaitEach waits until every application that counts meets a condition, and returns those that do not.
+func (a *Applications) awaitEach(ctx context.Context, limit time.Duration, meets func(recorder.Activity) bool) (late []*member, err error) {
+	began := time.Now()
+	_, err = comesTrue(ctx, limit, func() bool {
+		now := a.activities()
+		late = slices.DeleteFunc(slices.Clone(a.members), func(m *member) bool { return !m.expected || meets(now[m.name]) || m.finished() })
+		some := slices.ContainsFunc(a.members, func(m *member) bool { return meets(now[m.name]) })
+		return some && !slices.ContainsFunc(late, func(m *member) bool { return !a.hopeless.silent[m.name] || time.Since(began) < briefWait })
+	})
+	return late, err
+}
+
+func (a *Applications) awaitFirstMessages(ctx context.Context) error {
+	if a.plan.Drive != "" {
+		// One that connects only when it has a request is driven all the same.
+		if _, err := a.awaitEach(ctx, briefWait, func(now recorder.Activity) bool { return now.Connections > 0 }); err != nil {
+			return err
+		}
+		if err := a.startDrive(); err != nil {
+			return err
+		}
+	}
+	late, err := a.awaitEach(ctx, a.plan.Patience, func(now recorder.Activity) bool { return moved(recorder.Activity{}, now) })
+	if err != nil {
+		return err
+	}
+	if len(a.atWork()) == 0 {
+		return a.whyNoneWorks(late)
+	}
+	for _, m := range late {
+		m.out, a.hopeless.silent[m.name] = true, true
+		a.doubt("%s", a.whySilent(m))
+	}
+	if a.drive != nil {
+		a.drive.Forgive()
+	}
+	now := a.activities()
+	var names []string
+	for _, m := range a.atWork() {
+		m.atStart, names = now[m.name], append(names, m.name)
+	}
+	a.settled = time.Now().Add(SettleTime)
+	a.run.step("at work: " + strings.Join(names, ", "))
+	return nil
+}
+
+func (a *Applications) whyNoneWorks(late []*member) error {
+	if len(late) == 0 {
+		late = a.members
+	}
+	var reasons []string
+	for _, m := range late {
+		reasons = append(reasons, a.whySilent(m))
+	}
+	if a.drive == nil {
+		reasons = append(reasons, "an application that waits for requests needs --drive")
+	} else if err := a.drive.Err(); err != nil {
+		reasons = append(reasons, err.Error())
+	}
+	return errors.New(strings.Join(reasons, "\n"))
+}
+
+func (a *Applications) whySilent(m *member) string {
+	if a.activities()[m.name].Connections == 0 {
+		return m.name + " never connected" + a.clues(m)
+	}
+	return m.name + " connected but stayed silent: it published nothing and was delivered nothing" + a.clues(m)
+}
+
+// clues is what the broker, the tap and the program itself have said.
+func (a *Applications) clues(m *member) (clues string) {
+	for _, refusal := range a.refusalsOf(m) {
+		clues += fmt.Sprintf("; %s was refused: %s", refusal.Subject, a.host.Secrets.Hide(refusal.Answer))
+	}
+	for _, log := range m.logs {
+		if at := strings.LastIndex(log.LastWords(), "it is not AMQP"); at >= 0 {
+			reason, _, _ := strings.Cut(log.LastWords()[at:], " | ")
+			clues += "; the tap closed its connection, because " + reason
+		}
+	}
+	if m.program == nil {
+		return clues
+	}
+	status := m.program.Status()
+	if status.Exits > 0 {
+		clues += fmt.Sprintf("; it ended %d times, last with %s", status.Exits, status.LastExit)
+	}
+	if status.LastWords != "" {
+		clues += "; it said: " + status.LastWords
+	}
+	return clues
+}
+
+func (a *Applications) refusalsOf(m *member) []recorder.Refusal {
+	return slices.DeleteFunc(a.recorder.Refusals(), func(refusal recorder.Refusal) bool { return refusal.App != m.name })
+}
+
+// recover follows the last heal.
+func (a *Applications) recover() {
+	ginkgo.GinkgoHelper()
+	if a == nil {
+		return
+	}
+	a.run.do("waiting for the applications to recover", func(ctx context.Context) error {
+		if slices.ContainsFunc(a.run.faults, func(injected *Injected) bool { return strings.HasPrefix(injected.fault.Kind, "partition") }) {
+			if err := a.freeStranded(ctx); err != nil {
+				return err
+			}
+		}
+		return a.awaitFlow(ctx, "after the heal")
+	})
+}
+
+// freeStranded resets the links of applications that a partition has left waiting on the broker: see docs/faults.md.
+func (a *Applications) freeStranded(ctx context.Context) error {
+	before := a.activities()
+	var lagging []*member
+	flowing, err := comesTrue(ctx, standstillLimit, func() bool { lagging = a.lagging(before); return len(lagging) == 0 })
+	now := a.activities()
+	if flowing || slices.ContainsFunc(lagging, func(m *member) bool { return staysAway(now[m.name]) }) {
+		return err
+	}
+	for _, m := range lagging {
+		a.note("%s was connected but stood still for %s after the partition, as the broker can cause, so stoat reset its links", m.name, standstillLimit)
+		m.resetLinks().Remove()
+	}
+	return err
+}
+
+func staysAway(now recorder.Activity) bool { return now.Disconnected || len(now.Unsubscribed) > 0 }
+
+// lagging lists those that have not got on with all that they keep doing.
+func (a *Applications) lagging(since activities) []*member {
+	all := a.activities()
+	return slices.DeleteFunc(a.atWork(), func(m *member) bool {
+		before, now := since[m.name], all[m.name]
+		publishes, consumes := m.roles(now)
+		flows := moved(before, now) && (!publishes || now.Confirmed > before.Confirmed) && (!consumes || now.Delivered > before.Delivered)
+		return flows && !staysAway(now)
+	})
+}
+
+// awaitFlow waits for fresh traffic from every application. One that stays away is blamed and started
+// again, and the others get their time anew, since they may have been waiting for its messages.
+func (a *Applications) awaitFlow(ctx context.Context, when string) error {
+	blamed := map[*member]bool{}
+	for {
+		before, began := a.activities(), time.Now()
+		var lagging, away []*member
+		_, err := comesTrue(ctx, a.plan.Patience+time.Second, func() bool {
+			now, waited := a.activities(), time.Since(began)
+			lagging = a.lagging(before)
+			away = slices.DeleteFunc(slices.Clone(lagging), func(m *member) bool {
+				return !staysAway(now[m.name]) || waited < a.plan.Patience && (!a.hopeless.away[m.name] || blamed[m] || waited < briefWait)
+			})
+			return len(lagging) == 0 || len(away) > 0
+		})
+		if err != nil || len(away) == 0 {
+			for _, m := range lagging {
+				a.giveUpOn(m, when)
+			}
+			return err
+		}
+		for _, m := range away {
+			if blamed[m] || len(a.refusalsOf(m)) > 0 {
+				a.giveUpOn(m, when)
+			} else if err := a.blame(ctx, m); err != nil {
+				return err
+			}
+			blamed[m] = true
+		}
+	}
+}
+
+func (a *Applications) blame(ctx context.Context, m *member) error {
+	now := a.activities()[m.name]
+	finding := recorder.Finding{App: m.name, Habit: recorder.NoReconnect, Count: 1}
+	if len(now.Unsubscribed) > 0 {
+		finding.Habit, finding.Queues = recorder.NoResubscribe, now.Unsubscribed
+	}
+	a.hopeless.away[m.name] = true
+	a.run.step(fmt.Sprintf("%s: %s", m.name, finding.Text()))
+	a.outcome.Add(Habit{Finding: finding, Broke: true})
+	if m.out = m.program == nil; m.out {
+		return nil
+	}
+	a.recorder.Killing(m.name)
+	return m.program.Restart(ctx)
+}
+
+func (a *Applications) giveUpOn(m *member, when string) {
+	m.out = true
+	if slices.ContainsFunc(a.refusalsOf(m), func(refusal recorder.Refusal) bool { return refusal.OnceAccepted }) {
+		a.breach("the broker still grants "+m.name+" what it did at first", "it stood still "+when+a.clues(m))
+		return
+	}
+	a.doubt("%s stood still for %s %s, so the fault proves nothing about it%s", m.name, a.plan.Patience, when, a.clues(m))
+}

@@ -1,0 +1,3 @@
+FROM scratch
+COPY careful /careful
+ENTRYPOINT ["/careful"]
