@@ -33,7 +33,7 @@ BENCH = go test -p 1 -run '^$$' -timeout 2h
 
 bench-offline:
 	$(BENCH) -bench Check -benchtime 1x ./harness/check
-	$(BENCH) -bench Growth -benchtime 3x ./harness/report ./harness/lint
+	$(BENCH) -bench Growth -benchtime 3x ./harness/report ./harness/lint ./harness/verify
 
 bench-clients: setup
 	$(BENCH) -tags broker -bench . -benchtime 3x ./harness/client ./harness/tap/recorder ./harness/interop

@@ -21,7 +21,28 @@ type approach struct {
 // RouteTo finds a message that arrives in a queue: through one of its bindings if a client can
 // publish along one, reaching as few other queues as it can, and otherwise through the default
 // exchange. Route says which other queues it reaches.
-func (m *Model) RouteTo(vhost, name string) (Message, error) {
+func (m *Model) RouteTo(vhost, name string) (Message, error) { return m.Finder(vhost)(name) }
+
+// Finder is RouteTo for many queues, while the model stays as it is. The queues of one fanout all
+// try the same message, which it routes only once.
+func (m *Model) Finder(vhost string) func(name string) (Message, error) {
+	reached := map[string][]string{}
+	route := func(message Message) []string {
+		key := fmt.Sprintf("%#v", message)
+		if _, known := reached[key]; !known {
+			if len(reached) > maxPaths { // bounds the memory
+				clear(reached)
+			}
+			if queues, err := m.Route(message); err == nil {
+				reached[key] = queues
+			}
+		}
+		return reached[key]
+	}
+	return func(name string) (Message, error) { return m.find(vhost, name, route) }
+}
+
+func (m *Model) find(vhost, name string, route func(Message) (sorted []string)) (Message, error) {
 	v := m.vhost(vhost)
 	q := v.queues[name]
 	if q == nil {
@@ -38,7 +59,8 @@ func (m *Model) RouteTo(vhost, name string) (Message, error) {
 		}
 		for _, key := range append(slices.Clone(path.keys), "stoat.probe") {
 			message := Message{Vhost: vhost, Exchange: e.Name, Key: key, Headers: path.headers}
-			if queues, err := m.Route(message); err == nil && len(queues) < fewest && slices.Contains(queues, name) {
+			queues := route(message)
+			if _, arrives := slices.BinarySearch(queues, name); arrives && len(queues) < fewest {
 				best, fewest = message, len(queues)
 			}
 		}

@@ -133,10 +133,10 @@ func (p *Plan) copy(original topology.Definitions) error {
 }
 
 func (v *vhost) findRoutes(model *topology.Model, bindings []topology.Binding) error {
-	seen := map[string]bool{}
+	seen, routeTo := map[string]bool{}, model.Finder(v.name)
 	for _, q := range v.queues {
 		var err error
-		if q.Route, err = model.RouteTo(v.name, q.Declared.Name); err != nil {
+		if q.Route, err = routeTo(q.Declared.Name); err != nil {
 			return err
 		}
 		q.Bypassed = q.Route.Exchange == "" && slices.ContainsFunc(bindings, func(b topology.Binding) bool {
