@@ -17,6 +17,7 @@ require (
 	github.com/go-faster/jx v1.2.0
 	github.com/gofrs/flock v0.13.2
 	github.com/google/go-cmp v0.7.0
+	github.com/google/renameio/v2 v2.0.2
 	github.com/julienschmidt/httprouter v1.3.0
 	github.com/klauspost/compress v1.21.0
 	github.com/michaelklishin/rabbit-hole/v3 v3.5.0

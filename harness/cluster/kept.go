@@ -11,6 +11,7 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 	"github.com/moby/moby/client"
 )
 
@@ -45,10 +46,9 @@ func (c *Cluster) Keep(failedIn string) (*Kept, error) {
 	err := errors.Join(
 		os.MkdirAll(k.dir, 0o700),
 		os.WriteFile(k.Credentials(), fmt.Appendf(nil, "RABBIT_USERNAME=%s\nRABBIT_PASSWORD=%s\n", k.Username, k.Password), 0o600),
-		os.WriteFile(k.Path("draft"), record, 0o600),
 	)
 	if err == nil {
-		err = os.Rename(k.Path("draft"), k.Path(keptFile))
+		err = renameio.WriteFile(k.Path(keptFile), record, 0o600)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("keeping the cluster: %w", err), os.RemoveAll(k.dir))

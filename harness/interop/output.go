@@ -6,9 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/google/renameio/v2"
 )
 
 // File is the result's name in its folder.
@@ -44,10 +45,7 @@ func (m *Matrix) Save(path string) error {
 	}
 	content := fmt.Appendf(nil, "{\"seconds\":%g,\"clients\":%s,\"new\":%s,\"gone\":%s,\"cells\":%s,\"reference\":%s}\n", m.Seconds,
 		jsonList(jsonLines(m.Parties)), jsonList(jsonLines(m.New())), jsonList(jsonLines(m.Gone)), jsonList(jsonLines(cells)), jsonList(jsonLines(reference)))
-	if err := os.WriteFile(path+".part", content, 0o644); err != nil {
-		return err
-	}
-	return os.Rename(path+".part", path)
+	return renameio.WriteFile(path, content, 0o644)
 }
 
 func (f *Finding) String() string {
