@@ -94,7 +94,7 @@ func (r *Run) Do(what string, step func(context.Context) error) {
 // Register adds scenarios that are known only at run time, in order, under one label. Call it before RunSuite.
 // Each ends as if in Expect(…).To(Uphold()).
 func Register(group, label string, names []string, scenario func(ctx context.Context, name string) Record) {
-	ginkgo.Describe(group, ginkgo.Label(label), func() {
+	ginkgo.Describe(group, ginkgo.Label(label), ginkgo.Ordered, ginkgo.ContinueOnFailure, func() {
 		for _, name := range names {
 			ginkgo.It(name, func(ctx ginkgo.SpecContext) {
 				matcher := Uphold()

@@ -73,21 +73,14 @@ func (t *trial) findings() (findings []report.Finding) {
 			findings = append(findings, report.Finding{Severity: "warning", Subject: queues, Text: "under " + t.Fault + ", " + text, Advice: advice})
 		}
 	}
-	stalls := func(known bool) string {
-		if known {
-			return "this is " + knownBug + "; have clients connect again when they wait too long"
-		}
-		return "have clients connect again when they wait too long"
-	}
-	isKnown := func(kind topology.QueueType, q *probe.Queue) bool {
-		return t.Fault == Partition && q.Settings.Type == kind
+	stalls := "have clients connect again when they wait too long"
+	if t.Fault == Partition {
+		stalls = "for quorum queues and streams this is " + knownBug + "; " + stalls
 	}
 	add(func(q *probe.Queue) bool { return q.Returned > 0 },
 		"the broker returned messages as unroutable, which without the mandatory flag it confirms and drops", "publish with mandatory, and send again what comes back")
 	add(func(q *probe.Queue) bool { return q.Unbound }, "the exchange or the binding that leads to the queue was gone afterwards", `set "durable": true and "auto_delete": false on the exchange`)
-	for _, known := range []bool{true, false} {
-		add(func(q *probe.Queue) bool { return q.Unanswered && isKnown(topology.Stream, q) == known }, "the healed cluster left a publisher without confirms", stalls(known))
-		add(func(q *probe.Queue) bool { return q.Stranded && isKnown(topology.Quorum, q) == known }, "the healed cluster gave a consumer nothing more until it subscribed again", stalls(known))
-	}
+	add(func(q *probe.Queue) bool { return q.Unanswered }, "the healed cluster left a publisher without confirms", stalls)
+	add(func(q *probe.Queue) bool { return q.Stranded }, "the healed cluster gave a consumer nothing more until it subscribed again", stalls)
 	return findings
 }

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,42 +86,45 @@ func (t *Traffic) awaitConfirms(ctx context.Context) error {
 	}))
 }
 
+// endPublishing gives the clients some time to finish by themselves. Then it stops the publishers, so that
+// no confirm can follow the drain, and frees the readers that the broker has stranded.
 func (t *Traffic) endPublishing(ctx context.Context) error {
 	t.enter(ended)
 	t.draining.Store(true)
-	left, err := t.awaitEach(ctx, stallLimit, func(context.Context) func(*Queue) error {
-		waiting := map[*Queue]error{}
+	unanswered, empty := errors.New("unanswered"), t.emptiness()
+	var unread map[*Queue]error
+	left, err := t.awaitEach(ctx, stallLimit, func(ctx context.Context) func(*Queue) error {
+		waiting, holds := map[*Queue]error{}, empty(ctx)
 		for _, p := range t.publishers {
 			for index, route := range p.vhost.routes {
 				for _, q := range route.queues {
 					if p.unanswered[index].Load() > 0 {
-						waiting[q] = errors.New("unanswered")
+						waiting[q] = unanswered
 					}
 				}
 			}
 		}
-		return func(q *Queue) error { return waiting[q] }
+		unread = map[*Queue]error{}
+		return func(q *Queue) error {
+			unread[q] = holds(q)
+			return cmp.Or(waiting[q], unread[q])
+		}
 	})
-	for q := range left {
-		q.Unanswered = true
+	t.publishing.end()
+	for q, why := range left {
+		q.Unanswered = errors.Is(why, unanswered)
+		// Ending the subscription would delete an auto-delete queue, and only classic queues can be such.
+		if channel := q.channel.Load(); unread[q] != nil && q.Settings.Type != topology.Classic && !q.WaitsForTarget() && channel != nil {
+			q.Stranded = true
+			go channel.Close()
+		}
 	}
 	return err
 }
 
 // drain records the queues that were read to their end. One that feeds others must be, for those to count.
 func (t *Traffic) drain(ctx context.Context) error {
-	left, err := t.awaitEach(ctx, stallLimit, t.emptiness())
-	if err == nil && len(left) > 0 {
-		for q := range left {
-			// Ending the subscription gives its messages back. It would delete an auto-delete queue, which no quorum queue is.
-			if channel := q.channel.Load(); q.Settings.Type == topology.Quorum && !q.WaitsForTarget() && channel != nil {
-				q.Stranded = true
-				go channel.Close()
-			}
-		}
-		err = t.demand(ctx, t.emptiness())
-	}
-	if err != nil {
+	if err := t.demand(ctx, t.emptiness()); err != nil {
 		return err
 	}
 	var spread func(*Queue)

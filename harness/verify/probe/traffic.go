@@ -53,20 +53,37 @@ type Traffic struct {
 	log     io.Writer
 
 	// taps has one for each node.
-	taps       []*tap.Tap
-	publishers []*publisher
-	readers    []*reader
-	phase      atomic.Int32
-	draining   atomic.Bool
-	stop       func()
-	clients    sync.WaitGroup
+	taps                []*tap.Tap
+	publishers          []*publisher
+	readers             []*reader
+	phase               atomic.Int32
+	draining            atomic.Bool
+	publishing, reading *crew
+}
+
+// crew is clients that end together.
+type crew struct {
+	ctx     context.Context
+	cancel  func()
+	members sync.WaitGroup
+}
+
+func newCrew() *crew {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &crew{ctx: ctx, cancel: cancel}
+}
+
+func (c *crew) start(member func(context.Context)) { c.members.Go(func() { member(c.ctx) }) }
+
+// end returns when they have written their last event.
+func (c *crew) end() {
+	c.cancel()
+	c.members.Wait()
 }
 
 // Start connects the clients to a cluster that holds the plan's definitions. Call Stop in the end.
 func Start(plan *Plan, on *cluster.Cluster, record func(history.Event), log io.Writer) (*Traffic, error) {
-	t := &Traffic{plan: plan, cluster: on, record: record, log: log}
-	var ctx context.Context
-	ctx, t.stop = context.WithCancel(context.Background())
+	t := &Traffic{plan: plan, cluster: on, record: record, log: log, publishing: newCrew(), reading: newCrew()}
 	for _, node := range on.Nodes {
 		via, err := tap.Listen("127.0.0.1:0", []tap.Node{{Name: node.Name, Addr: node.AMQPAddr}}, log)
 		if err != nil {
@@ -78,20 +95,20 @@ func Start(plan *Plan, on *cluster.Cluster, record func(history.Event), log io.W
 	for index, v := range plan.vhosts {
 		r := &reader{Traffic: t, name: fmt.Sprint("probe-", index+1, "-reader"), vhost: v}
 		t.readers = append(t.readers, r)
-		t.clients.Go(func() { r.run(ctx) })
+		t.reading.start(r.run)
 		for i, via := range t.taps {
 			p := &publisher{Traffic: t, name: fmt.Sprint("probe-", index+1, "-", on.Nodes[i]), vhost: v, via: via, unanswered: make([]atomic.Int32, len(v.routes))}
 			t.publishers = append(t.publishers, p)
-			t.clients.Go(func() { p.run(ctx) })
+			t.publishing.start(p.run)
 		}
 	}
 	return t, nil
 }
 
-// Stop returns when the clients have written their last event. A second call does nothing.
+// Stop ends the clients. A second call does nothing.
 func (t *Traffic) Stop() {
-	t.stop()
-	t.clients.Wait()
+	t.publishing.end()
+	t.reading.end()
 	for _, via := range t.taps {
 		via.Close()
 	}
