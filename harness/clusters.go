@@ -21,10 +21,15 @@ func (s *suite) openWorkshop(ctx context.Context) (closeWorkshop func() error, e
 	if !s.Up && len(s.Images) == 0 {
 		versions = DefaultVersions()
 	}
-	if s.Workshop, err = Prepare(ctx, s.progress, versions...); err != nil {
+	if s.Bare {
+		s.Workshop, err = prepareEngine(ctx, s.progress)
+	} else if s.Workshop, err = Prepare(ctx, s.progress, versions...); err == nil {
+		s.summary.Libraries = s.Runtimes.Libraries()
+	}
+	if err != nil {
 		return nil, err
 	}
-	s.pool, s.summary.Libraries = cluster.NewPool(s.Engine), s.Runtimes.Libraries()
+	s.pool = cluster.NewPool(s.Engine)
 	giveBack := func() {}
 	if s.Up {
 		giveBack, err = s.borrowCluster(ctx)

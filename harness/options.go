@@ -36,6 +36,8 @@ type Options struct {
 	Keep bool
 	// Up uses the cluster of `stoat up`, and its image.
 	Up bool
+	// Bare is for scenarios that start none of stoat's clients: no runtime is needed, and no image until one asks.
+	Bare bool
 	// Budgets bind every scenario that is no control.
 	Budgets []budget.Limit
 

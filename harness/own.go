@@ -21,7 +21,7 @@ import (
 // Then Declare takes one of its virtual hosts, or Install all of them under their own names.
 func Own(own *system.System) Setup {
 	return func(s *setup) {
-		s.version = own.Series
+		s.version, s.defaultType = own.Series, own.Broker(own.Series, s.Nodes).DefaultQueueType
 		Conf(append(slices.Clone(own.Conf), "loopback_users = none")...)(s)
 		Plugins(own.Plugins...)(s)
 	}

@@ -35,6 +35,19 @@ func Prepare(ctx context.Context, progress io.Writer, versions ...string) (*Work
 	if err != nil {
 		return nil, err
 	}
+	workshop, err := prepareEngine(ctx, progress, versions...)
+	if err == nil {
+		workshop.Runtimes = runtimes
+	}
+	return workshop, err
+}
+
+// prepareEngine is Prepare without the clients.
+func prepareEngine(ctx context.Context, progress io.Writer, versions ...string) (*Workshop, error) {
+	cache, err := CacheDir()
+	if err != nil {
+		return nil, err
+	}
 	engine, err := cluster.Connect(ctx, cache, progress)
 	if err != nil {
 		return nil, err
@@ -50,7 +63,7 @@ func Prepare(ctx context.Context, progress io.Writer, versions ...string) (*Work
 	if err != nil {
 		return nil, errors.Join(err, engine.Close())
 	}
-	return &Workshop{engine, runtimes, cache}, nil
+	return &Workshop{Engine: engine, Cache: cache}, nil
 }
 
 // DefaultVersions are the broker series that most scenarios run on.

@@ -27,7 +27,7 @@ func (q *Queue) Settings() topology.Settings {
 }
 
 func (r *Run) brokerFacts() topology.Broker {
-	broker := topology.Broker{Major: topology.Definitions{Version: r.cluster.Version}.Major(), Nodes: len(r.cluster.Nodes)}
+	broker := topology.Broker{Major: topology.Definitions{Version: r.cluster.Version}.Major(), Nodes: len(r.cluster.Nodes), DefaultQueueType: r.setup.defaultType}
 	if r.setup.Separate {
 		broker.Nodes = 1
 	}

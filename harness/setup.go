@@ -7,6 +7,7 @@ import (
 
 	"github.com/stoat-harness/stoat/harness/budget"
 	"github.com/stoat-harness/stoat/harness/cluster"
+	"github.com/stoat-harness/stoat/harness/topology"
 )
 
 // Setup is a wish for Start. Scenarios with the same wishes share a warm cluster.
@@ -19,6 +20,8 @@ type setup struct {
 	limits    []budget.Limit
 	heartbeat time.Duration
 	notes     []string
+	// defaultType is default_queue_type in a team's own configuration.
+	defaultType topology.QueueType
 }
 
 // OneNode is a single broker, `rabbit`.

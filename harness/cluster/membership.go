@@ -15,7 +15,12 @@ const addReplica = `% add a replica on this node
 {ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(VHost, queue, Name)),
 ok = case amqqueue:get_type(Q) of
     rabbit_quorum_queue -> rabbit_quorum_queue:add_member(VHost, Name, node(), 10000);
-    rabbit_stream_queue -> rabbit_stream_queue:add_replica(VHost, Name, node())
+    rabbit_stream_queue ->
+        ok = rabbit_stream_queue:add_replica(VHost, Name, node()),
+        % That is also the answer while an old replica here is still being deleted, and then none is added.
+        {ok, Members} = rabbit_stream_coordinator:members(maps:get(name, amqqueue:get_type_state(Q))),
+        true = is_process_alive(element(1, maps:get(node(), Members))),
+        ok
 end`
 
 // LivePeer is another node of the same broker that is up.

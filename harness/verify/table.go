@@ -79,7 +79,7 @@ func (t *trial) cell(q *probe.Queue, debt check.Debt) report.VerifyCell {
 // notes say how the test differs from the team's own broker.
 func (v *verification) notes(summary *report.Summary) []string {
 	notes := slices.Clone(v.system.Notes)
-	if exported := v.system.Definitions.Version; exported != "" && len(summary.Scenarios) > 0 && summary.Scenarios[0].Broker != "" {
+	if exported := v.system.Definitions.Version; exported != "" && len(summary.Scenarios) > 0 && !slices.Contains([]string{"", exported}, summary.Scenarios[0].Broker) {
 		notes = append(notes, fmt.Sprintf("the export is from RabbitMQ %s, and is tried on %s; --image picks another", exported, summary.Scenarios[0].Broker))
 	}
 	if v.Conf == "" {

@@ -54,7 +54,7 @@ func Run(ctx context.Context, options Options) (*Outcome, error) {
 	}
 	harness.Register(group, label, v.faults, v.try)
 	outcome := &Outcome{}
-	suite := harness.Options{Labels: label, Out: v.Out, Progress: v.Progress, Rerun: v.rerun, Conclude: func(summary *report.Summary) error {
+	suite := harness.Options{Labels: label, Bare: true, Out: v.Out, Progress: v.Progress, Rerun: v.rerun, Conclude: func(summary *report.Summary) error {
 		if errors.Is(v.obstacle, harness.ErrUsage) {
 			return v.obstacle
 		}

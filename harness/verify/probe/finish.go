@@ -122,25 +122,12 @@ func (t *Traffic) endPublishing(ctx context.Context) error {
 	return err
 }
 
-// drain records the queues that were read to their end. One that feeds others must be, for those to count.
+// drain records the queues that were read to their end.
 func (t *Traffic) drain(ctx context.Context) error {
 	if err := t.demand(ctx, t.emptiness()); err != nil {
 		return err
 	}
-	var spread func(*Queue)
-	spread = func(q *Queue) {
-		for _, next := range q.DeadLetters {
-			if next.Doubt == "" {
-				t.doubt(next, q.Label+", which dead-letters to it, was not read to its end")
-				spread(next)
-			}
-		}
-	}
-	for _, q := range t.plan.Queues {
-		if q.Doubt != "" {
-			spread(q)
-		}
-	}
+	t.spreadDoubt()
 	for _, q := range t.plan.Queues {
 		q.Returned = int(q.returned.Load())
 		if t.record(q.rules()); q.Doubt == "" {
@@ -148,6 +135,23 @@ func (t *Traffic) drain(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// spreadDoubt follows dead letters both ways: one that is missing may be in either queue.
+func (t *Traffic) spreadDoubt() {
+	for spreading := true; spreading; {
+		spreading = false
+		for _, q := range t.plan.Queues {
+			for _, next := range q.DeadLetters {
+				if (q.Lapses || q.Settings.DeliveryLimit != nil) && (q.Doubt == "") != (next.Doubt == "") {
+					reason := q.Label + " dead-letters to " + next.Label + ", and only one of them was exercised"
+					t.doubt(q, reason)
+					t.doubt(next, reason)
+					spreading = true
+				}
+			}
+		}
+	}
 }
 
 // emptiness takes two looks in a row without a delivery, since a dead letter may be between two queues during one.
