@@ -64,10 +64,10 @@ type member struct {
 	atStart recorder.Activity
 }
 
-// hopeless is what a long wait has been wasted on, so that the next one is brief. The run cannot hold by then.
+// hopeless is what a long wait has been wasted on, so that the next one is brief.
 type hopeless struct {
-	silent, away map[string]bool // by application
-	tokens       bool
+	lazy, silent, away map[string]bool // by application
+	tokens             bool
 }
 
 // ApplicationOption is a wish for Applications.
@@ -94,7 +94,7 @@ func (r *Run) Applications(plan app.Plan, options ...ApplicationOption) *Applica
 		r.must(errors.New("a scenario calls Applications once, with at least one application"))
 	}
 	plan.Patience = cmp.Or(plan.Patience, app.DefaultPatience)
-	a := &Applications{run: r, plan: plan, hopeless: &hopeless{silent: map[string]bool{}, away: map[string]bool{}}}
+	a := &Applications{run: r, plan: plan, hopeless: &hopeless{lazy: map[string]bool{}, silent: map[string]bool{}, away: map[string]bool{}}}
 	for _, option := range options {
 		option(a)
 	}

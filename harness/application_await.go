@@ -16,7 +16,8 @@ import (
 
 const (
 	// briefWait is for what may never come, and for an application that is known to stay away.
-	briefWait = 3 * time.Second
+	briefWait     = 3 * time.Second
+	strandedAfter = 6 * time.Second
 	// steadyFrom is the count of messages from which an application is taken to keep sending, or receiving.
 	steadyFrom = 3
 )
@@ -70,29 +71,38 @@ func sleepUntil(ctx context.Context, moment time.Time) error {
 	return err
 }
 
-// awaitEach waits until every application that counts meets a condition, and returns those that do not.
-func (a *Applications) awaitEach(ctx context.Context, limit time.Duration, meets func(recorder.Activity) bool) (late []*member, err error) {
-	began := time.Now()
-	_, err = comesTrue(ctx, limit, func() bool {
-		now := a.activities()
-		late = slices.DeleteFunc(slices.Clone(a.members), func(m *member) bool { return !m.expected || meets(now[m.name]) || m.finished() })
-		some := slices.ContainsFunc(a.members, func(m *member) bool { return meets(now[m.name]) })
-		return some && !slices.ContainsFunc(late, func(m *member) bool { return !a.hopeless.silent[m.name] || time.Since(began) < briefWait })
+// expectedThat lists the applications that count, and have not yet done something.
+func (a *Applications) expectedThat(lacks func(*member, recorder.Activity) bool) []*member {
+	now := a.activities()
+	return slices.DeleteFunc(slices.Clone(a.members), func(m *member) bool { return !m.expected || m.finished() || !lacks(m, now[m.name]) })
+}
+
+// awaitConnections holds the load back, so that nothing is published before a worker has made its bindings.
+// One that connects only when it has a request is driven all the same.
+func (a *Applications) awaitConnections(ctx context.Context) error {
+	var late []*member
+	_, err := comesTrue(ctx, a.plan.Patience/3, func() bool {
+		late = a.expectedThat(func(m *member, now recorder.Activity) bool { return now.Connections == 0 && !a.hopeless.lazy[m.name] })
+		return len(late) == 0
 	})
-	return late, err
+	for _, m := range late {
+		a.hopeless.lazy[m.name] = true
+	}
+	return errors.Join(err, sleepUntil(ctx, time.Now().Add(quietTime)))
 }
 
 func (a *Applications) awaitFirstMessages(ctx context.Context) error {
 	if a.plan.Drive != "" {
-		// One that connects only when it has a request is driven all the same.
-		if _, err := a.awaitEach(ctx, briefWait, func(now recorder.Activity) bool { return now.Connections > 0 }); err != nil {
-			return err
-		}
-		if err := a.startDrive(); err != nil {
+		if err := errors.Join(a.awaitConnections(ctx), a.startDrive()); err != nil {
 			return err
 		}
 	}
-	late, err := a.awaitEach(ctx, a.plan.Patience, func(now recorder.Activity) bool { return moved(recorder.Activity{}, now) })
+	var late []*member
+	began := time.Now()
+	_, err := comesTrue(ctx, a.plan.Patience, func() bool {
+		late = a.expectedThat(func(_ *member, now recorder.Activity) bool { return !moved(recorder.Activity{}, now) })
+		return len(a.atWork()) > 0 && !slices.ContainsFunc(late, func(m *member) bool { return !a.hopeless.silent[m.name] || time.Since(began) < briefWait })
+	})
 	if err != nil {
 		return err
 	}
@@ -173,27 +183,23 @@ func (a *Applications) recover() {
 	if a == nil {
 		return
 	}
-	a.run.do("waiting for the applications to recover", func(ctx context.Context) error {
-		if slices.ContainsFunc(a.run.faults, func(injected *Injected) bool { return strings.HasPrefix(injected.fault.Kind, "partition") }) {
-			if err := a.freeStranded(ctx); err != nil {
-				return err
-			}
-		}
-		return a.awaitFlow(ctx, "after the heal")
-	})
+	a.run.do("waiting for the applications to recover", func(ctx context.Context) error { return a.awaitFlow(ctx, "after the heal") })
 }
 
 // freeStranded resets the links of applications that a partition has left waiting on the broker: see docs/faults.md.
 func (a *Applications) freeStranded(ctx context.Context) error {
+	if !slices.ContainsFunc(a.run.faults, func(injected *Injected) bool { return strings.HasPrefix(injected.fault.Kind, "partition") }) {
+		return nil
+	}
 	before := a.activities()
 	var lagging []*member
-	flowing, err := comesTrue(ctx, standstillLimit, func() bool { lagging = a.lagging(before); return len(lagging) == 0 })
+	flowing, err := comesTrue(ctx, strandedAfter, func() bool { lagging = a.lagging(before); return len(lagging) == 0 })
 	now := a.activities()
 	if flowing || slices.ContainsFunc(lagging, func(m *member) bool { return staysAway(now[m.name]) }) {
 		return err
 	}
 	for _, m := range lagging {
-		a.note("%s was connected but stood still for %s after the partition, as the broker can cause, so stoat reset its links", m.name, standstillLimit)
+		a.note("%s was connected but stood still for %s after the partition, as the broker can cause, so stoat reset its links", m.name, strandedAfter)
 		m.resetLinks().Remove()
 	}
 	return err
@@ -215,6 +221,9 @@ func (a *Applications) lagging(since activities) []*member {
 // awaitFlow waits for fresh traffic from every application. One that stays away is blamed and started
 // again, and the others get their time anew, since they may have been waiting for its messages.
 func (a *Applications) awaitFlow(ctx context.Context, when string) error {
+	if err := a.freeStranded(ctx); err != nil {
+		return err
+	}
 	blamed := map[*member]bool{}
 	for {
 		before, began := a.activities(), time.Now()

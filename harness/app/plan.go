@@ -105,13 +105,14 @@ type Status struct {
 }
 
 var (
-	plainWord = regexp.MustCompile(`^[\w./~][\w./~-]*$`)
+	plainName = regexp.MustCompile(`^[\w.-]+$`)
 	launchers = regexp.MustCompile(`^(exec|env|sh|bash|node|npx|npm|yarn|run|start|python[\d.]*|ruby|bundle|php|java|dotnet|go|\.)$`)
 )
 
 // NameOf is a short name for a command, such as "worker.js". The whole line may hold secrets, so no report shows it.
 func NameOf(command string) string {
 	var launcher string
+	var unknown bool
 	words := strings.Fields(command)
 	for len(words) > 3 && words[0] == "cd" {
 		words = words[3:] // cd DIR &&
@@ -120,7 +121,11 @@ func NameOf(command string) string {
 		switch name := path.Base(word); {
 		case strings.ContainsAny(word, `"'`) || strings.HasPrefix(word, "--"):
 			return cmp.Or(launcher, "app") // what follows may be a value
-		case !plainWord.MatchString(word):
+		case strings.Contains(word, "=") || strings.HasPrefix(word, "-"):
+		case !plainName.MatchString(name):
+			launcher, unknown = cmp.Or(launcher, "app"), true
+		case unknown && path.Ext(name) == "":
+			return launcher // only a script's name is surely no value
 		case launchers.MatchString(name):
 			launcher = cmp.Or(launcher, name)
 		default:

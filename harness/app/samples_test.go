@@ -43,9 +43,9 @@ func TestDockerSamples(t *testing.T) {
 	Test(t, Options{Labels: "samples", Out: out})
 }
 
-func freePort() int {
+func freePort(g Gomega) int {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Expect(err).NotTo(HaveOccurred())
+	g.Expect(err).NotTo(HaveOccurred())
 	defer listener.Close()
 	return listener.Addr().(*net.TCPAddr).Port
 }
@@ -58,7 +58,7 @@ func samples(run *Run, plan app.Plan) *Applications {
 	Expect(err).NotTo(HaveOccurred())
 	GinkgoT().Setenv("NODE_PATH", filepath.Join(filepath.Dir(node.Args[1]), "node_modules"))
 	GinkgoT().Setenv("PYTHON", python.Path)
-	GinkgoT().Setenv("PORT", strconv.Itoa(freePort()))
+	GinkgoT().Setenv("PORT", strconv.Itoa(freePort(Default)))
 	plan.Drive, plan.Patience = "./load.sh", 6*time.Second
 	return run.Applications(plan)
 }
@@ -139,7 +139,7 @@ var _ = Describe("the sample", Label("samples"), func() {
 	})
 
 	It("with a fixed address holds over a restart", func(ctx SpecContext) {
-		run, port := Start(ctx, OneNode), freePort()
+		run, port := Start(ctx, OneNode), freePort(Default)
 		fixed := fmt.Sprintf("AMQP_URL=amqp://guest:guest@127.0.0.1:%d/%%2F ", port)
 		apps := samples(run, app.Plan{Commands: []string{fixed + nodeAPI, fixed + pythonWorker}, Listen: port})
 		run.Heal(run.Inject(restart(run, apps)))

@@ -118,16 +118,21 @@ func (s *Stack) openTunnel(ctx context.Context, tapOf func(service string) strin
 }
 
 // serviceAt asks each time, because a container that starts again may get another's address.
-func (s *Stack) serviceAt(ctx context.Context, address string) string {
-	all, _ := s.containers(ctx, "")
-	for _, c := range all {
-		for _, network := range c.NetworkSettings.Networks {
-			if network.IPAddress.String() == address {
-				return c.Labels[serviceLabel]
+// A quick one connects before Docker lists that address.
+func (s *Stack) serviceAt(ctx context.Context, address string) (service string) {
+	_ = await.Until(ctx, statusLimit, "a container's address", func(ctx context.Context) error {
+		all, err := s.containers(ctx, "")
+		for _, c := range all {
+			for _, network := range c.NetworkSettings.Networks {
+				if network.IPAddress.String() == address {
+					service = c.Labels[serviceLabel]
+					return nil
+				}
 			}
 		}
-	}
-	return ""
+		return errors.Join(err, errors.New("none has it"))
+	})
+	return service
 }
 
 // containers lists one service's, or with "" all.

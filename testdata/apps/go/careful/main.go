@@ -25,7 +25,11 @@ func main() {
 		log.Print(work())
 		time.Sleep(retryAfter)
 	}
-	http.Handle("POST /publish/{message}", &api{})
+	orders := &api{}
+	if err := orders.open(); err != nil {
+		log.Print(err) // the first request tries again
+	}
+	http.Handle("POST /publish/{message}", orders)
 	log.Fatal(http.ListenAndServe(cmp.Or(os.Getenv("LISTEN_HOST"), "127.0.0.1")+":"+cmp.Or(os.Getenv("PORT"), "8080"), nil))
 }
 
@@ -81,14 +85,19 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusServiceUnavailable)
 }
 
-func (a *api) publish(ctx context.Context, order []byte) (err error) {
-	if a.link == nil {
-		if a.link, err = connect(); err != nil {
-			return err
-		}
-		if err := a.link.Confirm(false); err != nil {
-			return err
-		}
+func (a *api) open() (err error) {
+	if a.link != nil {
+		return nil
+	}
+	if a.link, err = connect(); err != nil {
+		return err
+	}
+	return a.link.Confirm(false)
+}
+
+func (a *api) publish(ctx context.Context, order []byte) error {
+	if err := a.open(); err != nil {
+		return err
 	}
 	confirmation, err := a.link.PublishWithDeferredConfirm("", "orders", false, false, persistent(order))
 	if err != nil {
