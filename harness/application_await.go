@@ -188,7 +188,7 @@ func (a *Applications) recover() {
 
 // freeStranded resets the links of applications that a partition has left waiting on the broker: see docs/faults.md.
 func (a *Applications) freeStranded(ctx context.Context) error {
-	if !slices.ContainsFunc(a.run.faults, func(injected *Injected) bool { return strings.HasPrefix(injected.fault.Kind, "partition") }) {
+	if !a.partitioned() {
 		return nil
 	}
 	before := a.activities()
@@ -203,6 +203,10 @@ func (a *Applications) freeStranded(ctx context.Context) error {
 		m.resetLinks().Remove()
 	}
 	return err
+}
+
+func (a *Applications) partitioned() bool {
+	return slices.ContainsFunc(a.run.faults, func(injected *Injected) bool { return strings.HasPrefix(injected.fault.Kind, "partition") })
 }
 
 func staysAway(now recorder.Activity) bool { return now.Disconnected || len(now.Unsubscribed) > 0 }

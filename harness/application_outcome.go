@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/tap/recorder"
 	"github.com/stoat-harness/stoat/harness/topology"
 )
@@ -70,7 +71,7 @@ func (a *Applications) noteBystanders() {
 	for _, m := range a.members {
 		switch {
 		case m.expected || moved(recorder.Activity{}, now[m.name]):
-		case now[m.name].Connections > 0 || len(a.refusalsOf(m)) > 0 || m.program.Status().Exits > 1:
+		case now[m.name].Connections > 0 || len(a.refusalsOf(m)) > 0 || m.program.Status().Failures > 1:
 			a.doubt("%s", a.whySilent(m))
 		case slices.Index(a.members, m) < len(a.plan.Commands):
 			a.note("%s did not use AMQP_URL, so it is judged with all else that connects to port %d", m.name, a.plan.Listen)
@@ -239,6 +240,10 @@ func (a *Applications) weigh(f recorder.Finding, tokens tokenTally, caughtUp boo
 	switch f.Habit {
 	case recorder.NoReconnect, recorder.NoResubscribe:
 		return habit, false // they have been stopped by now, and were watched while they ran
+	case recorder.TransientMessages:
+		if !a.partitioned() && !slices.ContainsFunc(a.run.cluster.Nodes, func(node *cluster.Node) bool { return len(node.Exits()) > 0 }) {
+			habit.Cost, habit.Broke = 0, false // no node went down, so something else lost those
+		}
 	case recorder.Unroutable:
 		habit.Broke = false // an event may have no subscriber
 	case recorder.RequeueLoop:

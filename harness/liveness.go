@@ -95,6 +95,9 @@ func (r *Run) abandon() {
 	for _, c := range r.allClients() {
 		c.Process().Kill()
 	}
+	if r.apps != nil {
+		bounded(func(ctx context.Context) { _ = r.apps.stop(ctx) }) // their taps are closed in any case
+	}
 	for _, injected := range r.activeFaults() {
 		injected.healed.Store(true)
 	}

@@ -97,11 +97,17 @@ type Program interface {
 
 // Status is how a program has fared.
 type Status struct {
-	// Exits counts the times that it ended unasked, and LastExit says how.
-	Exits    int
-	LastExit string
+	// Exits counts the times that it ended unasked, and Failures those with an error. LastExit says how.
+	Exits, Failures int
+	LastExit        string
 	// LastWords is the end of its output.
 	LastWords string
+}
+
+func (s *Status) count(exit string, failed bool) {
+	if s.Exits, s.LastExit = s.Exits+1, exit; failed {
+		s.Failures++
+	}
 }
 
 var (

@@ -93,7 +93,7 @@ func (p *Process) noteEnd(life context.Context, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if life.Err() == nil {
-		p.status.Exits, p.status.LastExit = p.status.Exits+1, how
+		p.status.count(how, err != nil)
 	}
 	p.kill(nil)
 	close(p.ended)

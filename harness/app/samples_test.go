@@ -108,7 +108,8 @@ var _ = Describe("the sample", Label("samples"), func() {
 			Expect(costly(apps)).To(ConsistOf(habits))
 			Expect(record).To(Violate(broken))
 		},
-		Entry("the tutorial's publisher", commands(`$BUILT/careless`), cutLinks, check.NoLoss, recorder.NoConfirms, recorder.TransientMessages, recorder.NoReconnect),
+		Entry("the tutorial's publisher", commands(`$BUILT/careless`), cutLinks, check.NoLoss, recorder.NoConfirms, recorder.NoReconnect),
+		Entry("transient messages", commands(`node node/careless.js transient`), restart, check.NoLoss, recorder.TransientMessages),
 		Entry("an api that drops", commands(`node node/careless.js drop`, goWorker), kill, check.Expectations, recorder.NeverPublished),
 		Entry("an api that never tries again", commands(`$PYTHON python/careless.py no-retry`, goWorker), cutLinks, check.Expectations, recorder.NeverRetried),
 		Entry("auto-ack", commands(goAPI, `node node/careless.js auto-ack`), cutLinks, check.NoLoss, recorder.AutoAck),

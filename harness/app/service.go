@@ -66,7 +66,7 @@ func (s *Service) revive(ctx context.Context, id string) {
 		return
 	}
 	if !s.killed[id] {
-		s.status.Exits, s.status.LastExit = s.status.Exits+1, fmt.Sprint("exit status ", code)
+		s.status.count(fmt.Sprint("exit status ", code), code != 0)
 	}
 	delete(s.killed, id)
 	if _, err := docker.ContainerStart(ctx, id, client.ContainerStartOptions{}); err != nil {

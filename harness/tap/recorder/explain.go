@@ -16,7 +16,7 @@ func (f Finding) Text() string {
 	count, cost := humanize.Comma(int64(f.Count)), humanize.Comma(int64(f.Cost))
 	lost := cost + " never arrived"
 	if f.Cost == 0 {
-		lost = "none was lost this time"
+		lost = "that lost none this time"
 	}
 	seen := map[Habit]string{
 		NoConfirms:              fmt.Sprintf("%s published without confirms; %s", count, lost),

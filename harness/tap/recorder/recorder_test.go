@@ -192,3 +192,18 @@ func isWellFormed(f wire.Frame) bool {
 	d.ContentHeader()
 	return f.Type() != wire.HeaderFrame || d.Err() == nil
 }
+
+func TestATokenThatALaterStageGaveUpOnIsToldFromOneThatWasSentAgain(t *testing.T) {
+	s := newStage(t, oneQueue().Queue("next", topology.Classic))
+	api, worker := s.connect("api"), s.connect("worker").confirming().consume("q", 0)
+	for _, token := range []string{"dropped", "retried"} {
+		worker.deliver("q", api.publish("q", token), 0)
+		worker.publish("next", token)
+	}
+	worker.Close(false)
+	worker = s.connect("worker").confirming().consume("next", 0)
+	worker.deliver("next", worker.publish("next", "retried, with another body"), 0)
+	s.Expect(s.Trace([]string{"dropped", "retried"})).To(Equal(map[string]recorder.Fate{
+		"dropped": {Published: true, Believed: true, Delivered: 1, GivenUp: true}, "retried": {Published: true, Believed: true, Delivered: 1},
+	}))
+}

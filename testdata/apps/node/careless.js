@@ -1,4 +1,4 @@
-// Each program has one careless habit. The first is an api, and the others are workers.
+// Each program has one careless habit. The first two are apis, and the others are workers.
 "use strict";
 
 const { main, publish, serve, stayConnected } = require("./shop");
@@ -13,6 +13,17 @@ main({
       current = channel.once("close", () => (current = undefined));
     });
     serve(async (order) => current && publish(current, "orders", order));
+  },
+
+  // It waits for confirms, but of transient messages to a classic queue, which it reads itself.
+  transient() {
+    let current;
+    stayConnected(async (channel) => {
+      await channel.assertQueue("notes");
+      await channel.consume("notes", (note) => channel.ack(note));
+      current = channel;
+    });
+    serve((note) => publish(current, "notes", note, { persistent: false }));
   },
 
   "auto-ack"() {

@@ -31,10 +31,10 @@ async function stayConnected(use) {
   }
 }
 
-/** Resolves when the broker has confirmed a persistent message. */
-function publish(channel, queue, body) {
+/** Resolves when the broker has confirmed the message. */
+function publish(channel, queue, body, options = { persistent: true }) {
   return new Promise((resolve, reject) => {
-    channel.sendToQueue(queue, body, { persistent: true }, (error) => (error ? reject(error) : resolve()));
+    channel.sendToQueue(queue, body, options, (error) => (error ? reject(error) : resolve()));
   });
 }
 
