@@ -35,7 +35,7 @@ func BenchmarkGrowth(b *testing.B) {
 					g.Expect(v.prepare()).To(Succeed())
 					table := v.tabulate(trials)
 					table.Print(io.Discard)
-					g.Expect(len(table.Cells)).To(BeNumerically("==", queues*len(Faults())))
+					g.Expect(table.Cells).To(HaveLen(queues * len(Faults())))
 				}
 			})
 		})
