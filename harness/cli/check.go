@@ -23,7 +23,7 @@ func checkCommand() *cobra.Command {
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			// The heap holds almost no pointers, so collecting often is cheap and keeps the peak low.
-			debug.SetGCPercent(30)
+			debug.SetGCPercent(20)
 			var result *check.Result
 			if args[0] == "-" {
 				result, err = check.Judge(command.InOrStdin(), explain...)
