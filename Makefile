@@ -3,7 +3,7 @@ OUT ?= results
 # The shell reads these from its environment, so that any filter or path stays text.
 export LABELS OUT
 
-.PHONY: test-cluster test setup build lint bench bench-offline bench-clients bench-scenarios profile dist
+.PHONY: test-cluster test test-broker setup build lint bench bench-offline bench-clients bench-scenarios profile dist
 
 # `stoat run` does the set-up itself, so that a failure there is written to the summary too.
 test-cluster:
@@ -14,6 +14,10 @@ test-cluster:
 test: setup
 	go test ./...
 	go test -tags docker -count 1 -p 1 -timeout 15m -run Docker ./harness ./harness/cluster ./harness/skeleton ./cmd/stoat
+
+# The clients, the recorder and the routing model against real nodes, which the tests boot.
+test-broker: setup
+	go test -tags broker -count 1 -p 1 ./harness/conformance ./harness/interop ./harness/tap/recorder ./harness/topology/crosscheck
 
 setup: build
 	bin/stoat setup
