@@ -22,7 +22,9 @@ func (r *Run) close() error {
 			r.cluster.Spoil()
 			bounded(func(ctx context.Context) { r.folder.keepQueueState("at the failure", r.cluster.Queues(ctx, r.vhost)) })
 		}
-		r.healLeftovers()
+		if r.suite.series == nil { // a series removes a spoiled cluster, and keeps none
+			r.healLeftovers()
+		}
 		r.unsupervise()
 		r.background.Wait()
 		for _, client := range r.allClients() {

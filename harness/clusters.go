@@ -18,7 +18,7 @@ const mostKept = 3
 // openWorkshop gets what the run needs before its first scenario.
 func (s *suite) openWorkshop(ctx context.Context) (closeWorkshop func() error, err error) {
 	var versions []string
-	if !s.Up && len(s.Images) == 0 {
+	if !s.Up && len(s.Images) == 0 && s.series == nil {
 		versions = DefaultVersions()
 	}
 	if s.Bare {

@@ -74,14 +74,26 @@ func (r *Run) inject(injected *Injected) {
 // which replicas have caught up while the backlog is still there.
 func (r *Run) Heal(faults ...*Injected) {
 	ginkgo.GinkgoHelper()
+	r.unlessStuck(func() {
+		if r.heal(faults) {
+			r.recover()
+		}
+	})
+}
+
+// Undo is Heal without the wait for leaders and replicas, so that the next fault meets them catching up.
+// Another fault must follow.
+func (r *Run) Undo(faults ...*Injected) {
+	ginkgo.GinkgoHelper()
 	r.unlessStuck(func() { r.heal(faults) })
 }
 
-func (r *Run) heal(faults []*Injected) {
+// heal says whether it has undone the last fault.
+func (r *Run) heal(faults []*Injected) bool {
 	ginkgo.GinkgoHelper()
 	faults = slices.DeleteFunc(slices.Clone(faults), func(injected *Injected) bool { return injected.healed.Load() })
 	if len(faults) == 0 {
-		return
+		return false
 	}
 	last := len(faults) == len(r.activeFaults())
 	if newest := r.faults[len(r.faults)-1]; !newest.reserved.Swap(true) {
@@ -103,9 +115,7 @@ func (r *Run) heal(faults []*Injected) {
 	for _, injected := range faults {
 		r.recordHeal(injected)
 	}
-	if last {
-		r.recover()
-	}
+	return last
 }
 
 // reserveForRejoins holds back messages that a returning node has missed, from the moment that it is

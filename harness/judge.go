@@ -96,6 +96,7 @@ func (r *Run) judge() (*check.Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("judging the history: %w", err)
 	}
+	r.verdict = result
 	r.result.Verdict, r.result.Confirmed, r.result.Notes = result.Verdict, result.Confirmed, result.Notes
 	for _, fault := range result.Faults {
 		r.result.Faults = append(r.result.Faults, report.Fault{Kind: fault.Kind, Effective: fault.Effective})

@@ -18,6 +18,17 @@ func (q *Queue) Leader() *cluster.Node {
 	return leader
 }
 
+// LeaderFirst lists all nodes, with the leader first.
+func (q *Queue) LeaderFirst() []*cluster.Node {
+	ginkgo.GinkgoHelper()
+	nodes := q.run.Nodes()
+	q.run.unlessStuck(func() {
+		leader := q.Leader()
+		nodes = append([]*cluster.Node{leader}, leader.Peers()...)
+	})
+	return nodes
+}
+
 // Follower is a node that is up and has a replica, but does not lead.
 func (q *Queue) Follower() *cluster.Node {
 	ginkgo.GinkgoHelper()

@@ -10,7 +10,6 @@ import (
 	"github.com/onsi/ginkgo/v2"
 
 	"github.com/stoat-harness/stoat/harness/await"
-	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/history"
 )
@@ -81,11 +80,7 @@ func (r *Run) halt() {
 	if r.mayUnwind {
 		panic(halted{})
 	}
-	matcher := &verdictMatcher{expected: check.Held}
-	if _, err := matcher.Match(r.Finish()); err != nil {
-		ginkgo.Fail(err.Error())
-	}
-	ginkgo.Fail(matcher.message)
+	r.suite.fail(fmt.Sprint(mismatch(Uphold(), r.Finish())))
 }
 
 // abandon ends the clients of a stuck run, so that its history is whole. They write ahead, so a kill loses no line that matters.

@@ -42,12 +42,14 @@ type Run struct {
 	history *history.Writer
 	tally   *tally
 
-	plan          plan
-	queues        []*Queue
-	faults        []*Injected
-	apps          *Applications
-	checks        []namedCheck
-	syncLimit     time.Duration
+	plan      plan
+	queues    []*Queue
+	faults    []*Injected
+	apps      *Applications
+	checks    []namedCheck
+	syncLimit time.Duration
+	// waitLimit bounds each Await.
+	waitLimit     time.Duration
 	recoveryLimit time.Duration
 	// stuck is set once the cluster is beyond repair, and mayUnwind while a word can then be cut short.
 	stuck, mayUnwind bool
@@ -55,6 +57,7 @@ type Run struct {
 	mending atomic.Bool
 	// finished is set by Finish, and judged once a matcher has sealed the history.
 	finished, judged bool
+	verdict          *check.Result
 	// installed is set once the default virtual host holds a team's definitions.
 	installed   bool
 	unsupervise func()
@@ -73,7 +76,7 @@ func Start(ctx context.Context, wishes ...Setup) *Run {
 	if s == nil || s.current == nil || s.current.History != "" {
 		ginkgo.Fail("harness.Start takes the SpecContext of a scenario that harness.RunSuite runs, once")
 	}
-	r := &Run{suite: s, result: s.current, tally: newTally(), syncLimit: time.Minute, recoveryLimit: recoveryLimit, unsupervise: func() {}}
+	r := &Run{suite: s, result: s.current, tally: newTally(), syncLimit: time.Minute, waitLimit: waitLimit, recoveryLimit: recoveryLimit, unsupervise: func() {}}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 	r.setup = setup{Spec: cluster.Spec{Nodes: 3}, version: cluster.QuorumSeries}
 	for _, wish := range wishes {
@@ -82,9 +85,13 @@ func Start(ctx context.Context, wishes ...Setup) *Run {
 	r.skipUnlessApplicable()
 	r.allowTimeToResync()
 	if err := r.openHistory(); err != nil {
-		ginkgo.Fail(err.Error())
+		s.fail(err.Error())
 	}
-	ginkgo.DeferCleanup(r.close)
+	if s.series != nil {
+		s.series.run = r
+	} else {
+		ginkgo.DeferCleanup(r.close)
+	}
 	err := r.takeCluster()
 	r.result.SetupSeconds = secondsSince(s.lastEnd)
 	r.must(err)
@@ -167,10 +174,14 @@ func (r *Run) Expect(what string, met bool, saw any) {
 	r.history.Record(history.Event{Type: history.Expect, What: what, Met: &met, Evidence: fmt.Sprint(saw)})
 }
 
+// WaitAtMost sets how long Await, or a wait for a fault's evidence, may take before the scenario is inconclusive.
+// The default is two minutes.
+func (r *Run) WaitAtMost(limit time.Duration) { r.waitLimit = limit }
+
 // Await waits until probe returns nil. Its error says what it saw instead.
 func (r *Run) Await(what string, probe func(context.Context) error) {
 	ginkgo.GinkgoHelper()
-	r.awaitWithin(waitLimit, what, probe)
+	r.awaitWithin(r.waitLimit, what, probe)
 }
 
 func (r *Run) awaitWithin(limit time.Duration, what string, probe func(context.Context) error) {
@@ -203,7 +214,7 @@ func (r *Run) must(err error) {
 	}
 	if err != nil {
 		r.doubt(err.Error())
-		ginkgo.Fail(err.Error())
+		r.suite.fail(err.Error())
 	}
 }
 

@@ -67,7 +67,7 @@ func (r *Run) onceHealed(ctx context.Context, publishers []*Client, wait func(co
 func (r *Run) awaitPublishers(what string, probe func(context.Context) error) {
 	ginkgo.GinkgoHelper()
 	r.do("waiting for "+what, func(ctx context.Context) error {
-		return r.onceHealed(ctx, r.streamingPublishers(), func(ctx context.Context) error { return await.Until(ctx, waitLimit, what, probe) })
+		return r.onceHealed(ctx, r.streamingPublishers(), func(ctx context.Context) error { return await.Until(ctx, r.waitLimit, what, probe) })
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/gofrs/flock"
+	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/stoat-harness/stoat/harness/cluster"
@@ -36,6 +37,8 @@ type suite struct {
 	parallel types.SuiteConfig
 	isPart   bool
 	repeat   int
+	// series is set if the scenarios run without Ginkgo.
+	series *Series
 
 	// lastEnd is when the scenario before this one ended, and used is its cluster, not yet reset.
 	lastEnd time.Time
@@ -153,6 +156,15 @@ func (s *suite) run(ctx context.Context) error {
 		return err
 	}
 	return s.runSpecs(ctx, chosen)
+}
+
+// fail ends the current scenario, and does not return.
+func (s *suite) fail(reason string) {
+	ginkgo.GinkgoHelper()
+	if s.series != nil {
+		panic(failure(reason))
+	}
+	ginkgo.Fail(reason)
 }
 
 func (s *suite) save() error {

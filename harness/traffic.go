@@ -69,6 +69,20 @@ func (r *Run) AwaitConfirms(more int) {
 	})
 }
 
+// TryConfirms is AwaitConfirms under faults that may rightly stop all confirms: it goes on after a time in any case.
+func (r *Run) TryConfirms(more int, atMost time.Duration) {
+	ginkgo.GinkgoHelper()
+	target, deadline := r.tally.hurry(more), time.Now().Add(atMost)
+	r.unlessStuck(func() {
+		r.awaitWithin(atMost+waitLimit, "confirms, if there are any", func(context.Context) error {
+			if left := target - r.tally.confirmCount(); left > 0 && time.Now().Before(deadline) {
+				return fmt.Errorf("%d to go", left)
+			}
+			return nil
+		})
+	})
+}
+
 // ReadBacklog starts a queue's only consumer, and expects it to read all that is queued now on one subscription.
 // Order is then judged even among messages that the broker flags as redelivered.
 func (r *Run) ReadBacklog(language client.Language, queue *Queue, wishes ...Workload) {

@@ -60,7 +60,10 @@ func (r *Run) skipUnlessApplicable() {
 	}
 	reason, err := r.setup.whyNot(s.broker)
 	if err != nil {
-		ginkgo.Fail(err.Error())
+		s.fail(err.Error())
+	}
+	if reason != "" && s.series != nil {
+		s.fail(reason)
 	}
 	if reason != "" {
 		r.result.Reason, r.result.Broker = reason, s.broker.String()

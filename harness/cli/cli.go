@@ -44,6 +44,7 @@ func rootCommand(commandLine []string) *cobra.Command {
 	root.AddCommand(setupCommand(), checkCommand(), reportCommand(), compareCommand(), lintCommand())
 	root.AddCommand(interopCommand(commandLine), conformanceCommand())
 	root.AddCommand(verifyCommand(commandLine))
+	root.AddCommand(soakCommand(), replayCommand(), shrinkCommand())
 	return root
 }
 

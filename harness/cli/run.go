@@ -15,6 +15,7 @@ import (
 	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/playground"
+	"github.com/stoat-harness/stoat/harness/report"
 )
 
 const defaultOut = "results"
@@ -48,15 +49,7 @@ func runCommand(commandLine []string) *cobra.Command {
 			if asJSON {
 				err = errors.Join(err, printJSON(command, summary))
 			}
-			switch {
-			case errors.Is(err, harness.ErrUsage):
-				return err
-			case err != nil && summary.Verdict == check.Violated:
-				return exitError{exitViolated, err}
-			case err != nil:
-				return exitError{exitInconclusive, err}
-			}
-			return exitFor(summary.Verdict)
+			return exitAfter(summary, err)
 		},
 	}
 	selectionFlags(command, &options, "gate")
@@ -88,6 +81,19 @@ func refuseBadFlags(commandLine []string) func(*cobra.Command, error) error {
 		harness.Refuse(outAmong(commandLine), err)
 		return err
 	}
+}
+
+// exitAfter ends a command that ran scenarios. err says why the run did not finish.
+func exitAfter(summary *report.Summary, err error) error {
+	switch {
+	case errors.Is(err, harness.ErrUsage):
+		return err
+	case err != nil && summary.Verdict == check.Violated:
+		return exitError{exitViolated, err}
+	case err != nil:
+		return exitError{exitInconclusive, err}
+	}
+	return exitFor(summary.Verdict)
 }
 
 // outAmong finds --out, which may stand after the flag at which the parser gave up.

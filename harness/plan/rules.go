@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// mostAtOnce bounds the faults that last at one time.
+const mostAtOnce = 4
+
+// aimed is a fault with its kind.
+type aimed struct {
+	Fault
+	kind Kind
+}
+
+func (a aimed) has(traits trait) bool         { return a.kind.has(traits) }
+func (a aimed) takes(wanted Placeholder) bool { return a.kind.Takes(wanted) }
+
+// scene is what a plan's faults so far have done.
+type scene struct {
+	*Plan
+	// active faults last now, and undone ones were healed earlier in this episode.
+	active, undone []aimed
+	booted         bool
+}
+
+func (p Plan) checkFaults() error {
+	s := scene{Plan: &p}
+	for index, f := range p.Faults {
+		if err := s.admit(aimed{f, f.Kind()}); err != nil {
+			return fmt.Errorf("fault %d, %s: %w", index+1, f, err)
+		}
+	}
+	return nil
+}
+
+// admit adds a fault, unless it would go beyond the set-up's promise, or might show no evidence.
+func (s *scene) admit(a aimed) error {
+	if err := s.checkPromise(a); err != nil {
+		return err
+	}
+	if err := s.checkMoment(a); err != nil {
+		return err
+	}
+	switch a.When {
+	case Calm, Declare:
+		s.active, s.undone = nil, nil
+	case Resync:
+		s.active, s.undone = nil, s.active
+	}
+	if err := s.checkNeeds(a); err != nil {
+		return err
+	}
+	for _, other := range s.active {
+		if err := s.checkBeside(a, other); err != nil {
+			return fmt.Errorf("it cannot overlap %s: %w", other.Name, err)
+		}
+	}
+	s.active, s.booted = append(slices.Clip(s.active), a), s.booted || a.has(boots)
+	return nil
+}
+
+func (s *scene) checkMoment(a aimed) error {
+	switch {
+	case a.When == Declare && !a.has(abrupt):
+		return errors.New("it takes too long to meet a new queue")
+	case a.When.Begins():
+		return nil
+	case len(s.active) == 0:
+		return errors.New("no fault comes before it")
+	case a.When != Resync && len(s.active) == mostAtOnce:
+		return fmt.Errorf("at most %d faults last at once", mostAtOnce)
+	case a.When == Election && (s.Nodes == 1 || !s.active[len(s.active)-1].causesElection()):
+		return errors.New("the fault before it causes no election")
+	case a.When == Resync && (s.Nodes == 1 || !some(s.active, lags)):
+		return errors.New("no fault before it leaves a replica behind")
+	case a.When == Resync && len(s.undone) > 0:
+		return errors.New("an episode has one resync")
+	case a.When == Resync && a.has(erases|unsyncs) && some(s.active, erases|unsyncs):
+		return errors.New("a majority of the disks would be without the messages")
+	case a.When == Resync && s.Queue != Quorum && a.has(erases):
+		return errors.New("only a quorum queue promises to survive the loss of a disk while a replica is behind")
+	case a.When == Resync && s.Queue == Mirrored && a.kind.onBroker() && (a.On == All || slices.ContainsFunc(s.active, aimed.hitsSeveral)):
+		return errors.New("a mirror that has not caught up could be promoted")
+	}
+	return nil
+}
+
+func (a aimed) causesElection() bool {
+	return a.has(unseats) && (a.On == Leader || a.takes(TheQueue))
+}
+
+func (a aimed) hitsSeveral() bool {
+	return a.On == All || a.Name == "partition-bridge" || a.Name == "partition-flapping"
+}
+
+func (s *scene) checkNeeds(a aimed) error {
+	onBroker := func(other aimed) bool { return other.kind.onBroker() }
+	switch {
+	case a.has(needsAlone) && len(s.active) > 0:
+		return errors.New("it shows only under full traffic, so no other fault may last")
+	case a.has(needsWhole) && slices.ContainsFunc(s.active, onBroker):
+		return errors.New("it needs a whole cluster, so only faults on clients may last")
+	case a.has(needsFollower) && len(s.undone) > 0:
+		return errors.New("the follower may have become the leader")
+	case a.has(needsFlow) && !s.flows():
+		return errors.New("it shows only while messages flow, and the faults before it may stop them")
+	case a.has(needsConnection) && !s.serves():
+		return errors.New("it needs a connection, and the faults before it may leave none")
+	case a.has(unsyncs) && s.booted:
+		return errors.New("a boot before it leaves files unsynced that a node needs to start")
+	}
+	return nil
+}
+
+// away counts the nodes that the faults keep from serving.
+func (s *scene) away() (nodes int) {
+	for _, a := range s.active {
+		switch {
+		case a.hitsSeveral():
+			return s.Nodes
+		case a.has(downs | splits):
+			nodes++
+		}
+	}
+	return nodes
+}
+
+func (s *scene) serves() bool { return s.away() <= s.Nodes/2 }
+
+func (s *scene) flows() bool {
+	return s.serves() && !slices.ContainsFunc(s.active, func(a aimed) bool {
+		return a.has(blocks|splits) || a.has(downs) && (a.has(stalls) || s.Queue == Stream) || a.Name == "remove-replica"
+	})
+}
+
+// checkBeside refuses two faults that cannot both be applied, show evidence and be healed at once.
+func (s *scene) checkBeside(a, other aimed) error {
+	takesOut := func(a aimed) bool { return a.has(downs|splits) || s.Queue == Mirrored && a.has(unseats) }
+	cutThenKilled := other.has(splits|degrades) && other.Name != "reset-links" && a.Name == "kill"
+	switch {
+	case a.Name == other.Name && a.Name != "kill":
+		return errors.New("the second would add nothing")
+	case a.takes(ThePublisher) && other.takes(ThePublisher), a.takes(TheConsumer) && other.takes(TheConsumer):
+		return errors.New("both aim at one client")
+	case a.Name == "black-hole" && other.has(hitsAClient), a.Name == "cut-before-ack" && other.takes(TheConsumer):
+		return errors.New("a client that has stopped cannot show it")
+	case !a.kind.onBroker() || !other.kind.onBroker():
+		return nil
+	case other.has(erases | unsyncs):
+		return errors.New("a node gets its replicas back only from a whole cluster")
+	case other.Name == "change-policy" && takesOut(a), other.Name == "remove-replica" && takesOut(a) && s.Mnesia():
+		return errors.New("undoing that needs the nodes that this takes away")
+	case a.has(splits|degrades) && other.has(splits|degrades):
+		return errors.New("the first drops the packets that would show the second")
+	case a.On != "" && (a.On == other.On || a.On == All || other.On == All) && !cutThenKilled:
+		return errors.New("both aim at one node")
+	case s.Mnesia() && takesOut(a) && takesOut(other):
+		return errors.New("under Mnesia only one node may be away at a time")
+	case a.has(splits|degrades) && s.away() > 1:
+		return errors.New("no link is left to cut")
+	}
+	return nil
+}
+
+func some(faults []aimed, traits trait) bool {
+	return slices.ContainsFunc(faults, func(a aimed) bool { return a.has(traits) })
+}

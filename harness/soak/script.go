@@ -1,0 +1,195 @@
+package soak
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stoat-harness/stoat/harness"
+	"github.com/stoat-harness/stoat/harness/cluster"
+	"github.com/stoat-harness/stoat/harness/fault"
+	"github.com/stoat-harness/stoat/harness/plan"
+)
+
+const (
+	confirmsBetween = 1000
+	// dwell is how long traffic has to meet a fault, if that stops the confirms.
+	dwell = 2 * time.Second
+	// firstConfirms is what a young queue has confirmed when its fault comes.
+	firstConfirms = 32
+	youngPrefix   = "fresh-"
+	// patience bounds the waits for evidence and for replicas. Neither takes half of it on two cores.
+	patience = 45 * time.Second
+)
+
+// step is one line of a scenario: what it does, beside how it is written.
+type step struct {
+	source string
+	do     func(*stage)
+}
+
+// stage holds what the written scenario has in its variables.
+type stage struct {
+	ctx                 context.Context
+	run                 *harness.Run
+	orders              *harness.Queue
+	publisher, consumer *harness.Client
+	nodes               []*cluster.Node
+	faults              []*harness.Injected
+}
+
+// script is a plan as the steps of a scenario, up to its Finish.
+type script []step
+
+func (s *script) add(do func(*stage), format string, arguments ...any) {
+	*s = append(*s, step{fmt.Sprintf(format, arguments...), do})
+}
+
+func (s *script) gap() { s.add(func(*stage) {}, "") }
+
+func (s script) perform(ctx context.Context) harness.Record {
+	on := &stage{ctx: ctx}
+	for _, step := range s {
+		step.do(on)
+	}
+	return on.run.Finish()
+}
+
+func scriptOf(p plan.Plan) (s script) {
+	s.setUp(p)
+	var lasting []int
+	for index, f := range p.Faults {
+		if f.When != plan.Election && len(lasting) > 0 {
+			s.meet()
+		}
+		if f.When == plan.Resync {
+			s.end("Undo", (*harness.Run).Undo, lasting)
+			lasting = nil
+		}
+		if f.When.Begins() {
+			s.end("Heal", (*harness.Run).Heal, lasting)
+			s.beginEpisode(p, index)
+			lasting = nil
+		}
+		s.inject(index, f)
+		lasting = append(lasting, index)
+	}
+	s.meet()
+	s.end("Heal", (*harness.Run).Heal, lasting)
+	s.gap()
+	s.awaitConfirms()
+	return s
+}
+
+func (s *script) awaitConfirms() {
+	s.add(func(on *stage) { on.run.AwaitConfirms(confirmsBetween) }, "run.AwaitConfirms(%d)", confirmsBetween)
+}
+
+func (s *script) meet() {
+	s.add(func(on *stage) { on.run.TryConfirms(confirmsBetween, dwell) }, "run.TryConfirms(%d, %s)", confirmsBetween, seconds(dwell))
+}
+
+func (s *script) beginEpisode(p plan.Plan, first int) {
+	s.gap()
+	s.awaitConfirms()
+	if aimsAtNodes(p.Faults, first) {
+		assign := ":="
+		if slices.ContainsFunc(p.Faults[:first], func(f plan.Fault) bool { return f.On != "" }) {
+			assign = "="
+		}
+		s.add(func(on *stage) { on.nodes = on.orders.LeaderFirst() }, "nodes %s orders.LeaderFirst()", assign)
+	}
+	if p.Faults[first].When != plan.Declare {
+		return
+	}
+	name, kind, options := fmt.Sprint(youngPrefix, first+1), queueType(p), queueOptions(p)
+	s.add(func(on *stage) {
+		if !on.run.Stuck() {
+			young := on.run.Queue(name, kind.value, append(options.values(), harness.Young, harness.On(on.nodes[0]))...)
+			on.run.Backlog(young, firstConfirms, harness.Publishers(harness.Go))
+		}
+	}, "if !run.Stuck() {\nrun.Backlog(run.Queue(%q, %s%s, Young, On(nodes[0])), %d, Publishers(Go))\n}", name, kind.source, options.afterComma(), firstConfirms)
+}
+
+// aimsAtNodes says whether some fault of the episode that begins at an index does.
+func aimsAtNodes(faults []plan.Fault, first int) bool {
+	for index, f := range faults[first:] {
+		if index > 0 && f.When.Begins() {
+			break
+		}
+		if f.On != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *script) end(word string, heal func(*harness.Run, ...*harness.Injected), indexes []int) {
+	if len(indexes) == 0 {
+		return
+	}
+	var names []string
+	for _, index := range indexes {
+		names = append(names, faultID(index))
+	}
+	s.add(func(on *stage) { heal(on.run, on.faults[indexes[0]:]...) }, "run.%s(%s)", word, strings.Join(names, ", "))
+}
+
+// faultID is what the history, too, calls the fault at an index.
+func faultID(index int) string { return fmt.Sprint("f", index+1) }
+
+func (s *script) inject(index int, f plan.Fault) {
+	kind := f.Kind()
+	var sources []string
+	for _, argument := range kind.Arguments {
+		source, _ := operand(f, argument)
+		sources = append(sources, source)
+	}
+	constructor := path.Base(runtime.FuncForPC(reflect.ValueOf(kind.Make).Pointer()).Name())
+	s.add(func(on *stage) { on.faults = append(on.faults, on.run.Inject(on.build(f))) },
+		"%s := run.Inject(%s(%s))", faultID(index), constructor, strings.Join(sources, ", "))
+}
+
+func (on *stage) build(f plan.Fault) fault.Fault {
+	kind := f.Kind()
+	var arguments []reflect.Value
+	for _, argument := range kind.Arguments {
+		_, values := operand(f, argument)
+		arguments = append(arguments, values(on)...)
+	}
+	return reflect.ValueOf(kind.Make).Call(arguments)[0].Interface().(fault.Fault)
+}
+
+// operand is how an argument is written, and what it stands for.
+func operand(f plan.Fault, argument plan.Argument) (source string, values func(*stage) []reflect.Value) {
+	placeholder, is := argument.Value.(plan.Placeholder)
+	role := slices.Index(plan.Roles(), f.On)
+	switch {
+	case !is:
+		return argument.Source, func(*stage) []reflect.Value { return valuesOf(argument.Value) }
+	case placeholder == plan.TheQueue:
+		return "orders", func(on *stage) []reflect.Value { return valuesOf(on.orders) }
+	case placeholder == plan.ThePublisher:
+		return "publisher", func(on *stage) []reflect.Value { return valuesOf(on.publisher) }
+	case placeholder == plan.TheConsumer:
+		return "consumer", func(on *stage) []reflect.Value { return valuesOf(on.consumer) }
+	case f.On == plan.All:
+		return "nodes...", func(on *stage) []reflect.Value { return valuesOf(on.nodes...) }
+	default:
+		return fmt.Sprintf("nodes[%d]", role), func(on *stage) []reflect.Value { return valuesOf(on.nodes[role]) }
+	}
+}
+
+func valuesOf[Value any](all ...Value) (values []reflect.Value) {
+	for _, value := range all {
+		values = append(values, reflect.ValueOf(value))
+	}
+	return values
+}
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%d*time.Second", int(d.Seconds())) }
