@@ -146,7 +146,10 @@ func (d *Deck) choose(p Plan, allowed []aimed) (best aimed) {
 func (d *Deck) novelty(p Plan, a aimed) (untried int) {
 	switch {
 	case a.When == Declare && !d.aimedAtYoung[youngKey(p, a)]:
-		return 1 + a.Harm()
+		if a.On == All {
+			return 2 // no replica is left to make good what the others forget
+		}
+		return 1
 	case a.When == Calm:
 		return a.Harm() - 2*d.openings[a.Name] // it meets no other yet, so each kind gets its turn, the harmful first
 	}
