@@ -142,8 +142,8 @@ func (r *Run) recordHeal(injected *Injected) {
 // awaitSomethingToLose holds a fault back until each loaded queue has a confirmed backlog and messages in flight.
 func (r *Run) awaitSomethingToLose() {
 	ginkgo.GinkgoHelper()
-	wanted := briskReserve
-	if len(r.activeFaults()) > 0 {
+	wanted, overlaps, began := briskReserve, len(r.activeFaults()) > 0, time.Now()
+	if overlaps {
 		wanted = 1 // another fault may be keeping confirms back
 	}
 	r.awaitPublishers("a backlog and messages in flight", func(context.Context) error {
@@ -154,6 +154,9 @@ func (r *Run) awaitSomethingToLose() {
 					return fmt.Errorf("%s has a backlog of %d", queue, backlog)
 				}
 			}
+		}
+		if overlaps && (len(r.cluster.Up()) == 0 || time.Since(began) > 5*time.Second) {
+			return nil // another fault may leave the publishers no connection to send on
 		}
 		if streaming := r.streamingPublishers(); len(streaming) > 0 &&
 			!slices.ContainsFunc(streaming, func(c *Client) bool { return r.tally.unsettled(c.Process().Name()) > 0 }) {

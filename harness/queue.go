@@ -85,6 +85,12 @@ func (r *Run) Queue(name string, kind QueueType, options ...QueueOption) *Queue 
 	for _, option := range options {
 		option(q)
 	}
+	if q.young && len(r.streamingPublishers()) > 0 {
+		// The fault will not wait, so the other queues get their backlog now.
+		r.tally.setReserving(true)
+		r.awaitSomethingToLose()
+		r.tally.hurry(0)
+	}
 	definitions, err := q.definitions()
 	r.must(err)
 	r.plan.add(definitions)

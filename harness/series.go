@@ -51,7 +51,8 @@ func RunSeries(ctx context.Context, options Options, work func(*Series) error) (
 	s := newSuite(options)
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process, and the watchdog tidies up
+	// A second Ctrl-C ends the process, and the watchdog tidies up. `timeout` sends its one signal twice.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	s.series = &Series{suite: s, ctx: ctx}
 	return s.summary, s.account(func() (err error) {
 		closeWorkshop, err := s.openWorkshop(ctx)

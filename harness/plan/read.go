@@ -93,7 +93,7 @@ func checkKeys(text []byte, decoder *json.Decoder, shape reflect.Type) error {
 	}
 	seen := map[string]bool{}
 	for decoder.More() {
-		inner := shape
+		var inner reflect.Type
 		if shape.Kind() == reflect.Slice {
 			inner = shape.Elem()
 		} else {

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -86,4 +87,13 @@ func FuzzRead(f *testing.F) {
 			NewWithT(t).Expect(plan.Read(strings.NewReader(string(p.JSON())))).To(Equal(p))
 		}
 	})
+}
+
+func TestThePlansOfFindingsOpen(t *testing.T) {
+	g := NewWithT(t)
+	paths, err := filepath.Glob("../../testdata/plans/*.json")
+	g.Expect(paths, err).NotTo(BeEmpty())
+	for _, path := range paths {
+		g.Expect(plan.Load(path)).To(HaveField("Violates", Not(BeEmpty())), path)
+	}
 }

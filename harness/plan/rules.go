@@ -153,6 +153,8 @@ func (s *scene) checkBeside(a, other aimed) error {
 		return errors.New("a node gets its replicas back only from a whole cluster")
 	case other.Name == "change-policy" && takesOut(a), other.Name == "remove-replica" && takesOut(a) && s.Mnesia():
 		return errors.New("undoing that needs the nodes that this takes away")
+	case other.Name == "drain" && takesOut(a) && s.away() > 1:
+		return errors.New("a node leaves maintenance only with a majority")
 	case a.has(splits|degrades) && other.has(splits|degrades):
 		return errors.New("the first drops the packets that would show the second")
 	case a.On != "" && (a.On == other.On || a.On == All || other.On == All) && !cutThenKilled:

@@ -30,6 +30,9 @@ func findings() []finding {
 		{"a stream strands a publisher whose node was cut off", func(p plan.Plan, name check.Name, story check.Story) bool {
 			return p.Queue == plan.Stream && name == check.Liveness && stood(story, "confirms") && has(p, plan.Fault.CutsLinks)
 		}},
+		{"a stream strands a consumer whose node was cut off", func(p plan.Plan, name check.Name, story check.Story) bool {
+			return p.Queue == plan.Stream && name == check.Liveness && stood(story, "deliveries") && has(p, plan.Fault.CutsLinks)
+		}},
 		{"under pause_minority a node that is alone confirms on a new channel until it pauses", func(p plan.Plan, name check.Name, _ check.Story) bool {
 			return p.Queue == plan.Mirrored && name == check.NoLoss && has(p, plan.Fault.CutsLinks)
 		}},

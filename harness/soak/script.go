@@ -23,7 +23,7 @@ const (
 	// firstConfirms is what a young queue has confirmed when its fault comes.
 	firstConfirms = 32
 	youngPrefix   = "fresh-"
-	// patience bounds the waits for evidence and for replicas. Neither takes half of it on two cores.
+	// patience bounds the wait for a fault's evidence. The slowest, a partition's, takes about 10 s.
 	patience = 45 * time.Second
 )
 

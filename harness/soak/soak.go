@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -43,6 +44,8 @@ type Report struct {
 	// Tried has the pairs of faults that both bit in a plan with a verdict, and Untried the rest that the rules allow.
 	Tried   []plan.Pair `json:"pairs_tried"`
 	Untried []plan.Pair `json:"pairs_untried"`
+	// LiveKiB is the memory that stoat held on to after each plan.
+	LiveKiB []uint64 `json:"live_kib"`
 	// Alarms are the plans that did not hold.
 	Alarms []Outcome `json:"alarms"`
 }
@@ -78,6 +81,7 @@ func search(deck *plan.Deck, limits Limits, run runner) (*Report, error) {
 		if !finished {
 			break
 		}
+		r.LiveKiB = append(r.LiveKiB, liveKiB())
 		if inARow++; o.Verdict != check.Inconclusive {
 			inARow = 0
 		}
@@ -89,6 +93,13 @@ func search(deck *plan.Deck, limits Limits, run runner) (*Report, error) {
 		return r, errNoRun
 	}
 	return r, nil
+}
+
+func liveKiB() uint64 {
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	return (memory.HeapAlloc + memory.StackInuse) >> 10
 }
 
 func (l Limits) allow(r *Report, elapsed time.Duration) bool {
