@@ -20,6 +20,9 @@ var MirrorOnAllNodes []byte
 //go:embed rabbitmq.conf.tmpl
 var brokerConf string
 
+//go:embed login.json.tmpl
+var login string
+
 //go:embed firewall.nft.tmpl
 var firewall string
 
@@ -28,10 +31,15 @@ type Broker struct {
 	Username, Password string
 	// Peers are Erlang node names. A node without any stays alone.
 	Peers []string
+	// Imports has the node load /etc/rabbitmq/definitions as it boots, without waiting for its peers.
+	Imports bool
 }
 
 // Conf is the node's rabbitmq.conf.
 func (b Broker) Conf() string { return render(brokerConf, b) }
+
+// Login is definitions of the user and the virtual host that a node which imports any does not make by itself.
+func (b Broker) Login() string { return render(login, b) }
 
 // Firewall is the nftables script that lets a node reach its peers' addresses and nothing else.
 func Firewall(peers []string) string { return render(firewall, strings.Join(peers, ", ")) }

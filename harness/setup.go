@@ -1,9 +1,12 @@
 package harness
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/onsi/ginkgo/v2"
 
 	"github.com/stoat-harness/stoat/harness/budget"
 	"github.com/stoat-harness/stoat/harness/cluster"
@@ -42,7 +45,7 @@ func OwnDisks(s *setup) { s.OwnDisks = true }
 // ShortTicks makes nodes give up on a silent peer after about 5 seconds, and on a new connection to it after 2.
 func ShortTicks(s *setup) {
 	Conf("net_ticktime = 5")(s)
-	s.ErlangFlags = "-kernel net_setuptime 2"
+	AppEnv("kernel", "net_setuptime", "2")(s)
 	s.notes = append(s.notes, "net_ticktime is shortened from 60 s to 5 s, and net_setuptime from 7 s to 2 s")
 }
 
@@ -55,6 +58,32 @@ func ShortHeartbeats(s *setup) {
 // Conf adds lines to every node's rabbitmq.conf.
 func Conf(lines ...string) Setup {
 	return func(s *setup) { s.Conf += strings.Join(lines, "\n") + "\n" }
+}
+
+// AppEnv sets an Erlang application's parameter that rabbitmq.conf has no key for. The term has no spaces.
+func AppEnv(application, key, term string) Setup {
+	return func(s *setup) {
+		s.ErlangFlags = strings.TrimSpace(fmt.Sprintf("%s -%s %s %s", s.ErlangFlags, application, key, term))
+	}
+}
+
+// Khepri keeps the metadata in Khepri, which is the default from 4.2. It needs 4.1 or later.
+func Khepri(s *setup) { AppEnv("rabbit", "forced_feature_flags_on_init", "{rel,[khepri_db],[]}")(s) }
+
+// Mnesia keeps the metadata in Mnesia, as a cluster that was upgraded to 4.2 does. It needs 4.1 or 4.2.
+func Mnesia(s *setup) { AppEnv("rabbit", "forced_feature_flags_on_init", "{rel,[],[khepri_db]}")(s) }
+
+// BootingFrom has new nodes boot one after another, and each import these definitions as it does. They
+// stay outside the scenario's virtual host. The nodes get no hint of the cluster's size, unless Conf gives one.
+func BootingFrom(definitions topology.Definitions) Setup {
+	return func(s *setup) {
+		ginkgo.GinkgoHelper()
+		file, err := json.Marshal(definitions)
+		if err != nil {
+			ginkgo.Fail(err.Error())
+		}
+		s.Definitions = string(file)
+	}
 }
 
 // Plugins enables plugins beside management.

@@ -104,19 +104,24 @@ func (n *Node) createBroker(ctx context.Context) error {
 // files are copied in, since a bind mount would need the engine to share this host's file system.
 func (n *Node) files() []testcontainers.ContainerFile {
 	c := n.cluster
-	conf := config.Broker{Username: c.Username, Password: c.Password}
+	conf := config.Broker{Username: c.Username, Password: c.Password, Imports: c.Spec.Definitions != ""}
 	if members := n.members(); len(members) > 1 {
 		conf.Peers = members
 	}
 	file := func(path, content string, mode int64) testcontainers.ContainerFile {
 		return testcontainers.ContainerFile{ContainerFilePath: path, Reader: strings.NewReader(content), FileMode: mode}
 	}
-	return []testcontainers.ContainerFile{
+	files := []testcontainers.ContainerFile{
 		file(dataDir+"/.erlang.cookie", c.cookie, 0o400), // the entry point hands it to the broker's user
 		file("/etc/rabbitmq/conf.d/50-scenario.conf", c.Spec.Conf+"\n", 0o644),
 		file("/etc/rabbitmq/conf.d/90-stoat.conf", conf.Conf(), 0o644),
 		file("/etc/rabbitmq/enabled_plugins", "["+strings.Trim("rabbitmq_management,"+c.Spec.Plugins, ",")+"].\n", 0o644),
 	}
+	if conf.Imports {
+		files = append(files, file("/etc/rabbitmq/definitions/10-stoat.json", conf.Login(), 0o644),
+			file("/etc/rabbitmq/definitions/50-scenario.json", c.Spec.Definitions, 0o644))
+	}
+	return files
 }
 
 // members are the Erlang names of the nodes that this one should be clustered with, itself included.

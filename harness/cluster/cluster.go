@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/moby/moby/client"
@@ -24,6 +25,9 @@ type Spec struct {
 	ErlangFlags string
 	// Plugins are enabled beside management, separated by commas.
 	Plugins string
+	// Definitions is a file that each node imports as it boots. Such nodes first boot one after another, and
+	// only Conf tells them how many will come.
+	Definitions string
 	// OwnDisks gives each node a file system of its own, which disk faults may break. It needs SYS_ADMIN.
 	OwnDisks bool
 	// FirstManagementPort publishes the nodes' management pages from this port on. With 0, Docker picks free ones.
@@ -83,14 +87,20 @@ func (c *Cluster) boot(ctx context.Context) error {
 	if err := Each(ctx, c.Nodes, func(n *Node, ctx context.Context) error { return n.startHolder(ctx, holder) }); err != nil {
 		return err
 	}
-	err = Each(ctx, c.Nodes, func(n *Node, ctx context.Context) error {
-		if err := n.fenceIn(ctx); err != nil {
+	together := len(c.Nodes)
+	if c.Spec.Definitions != "" {
+		together = 1
+	}
+	for nodes := range slices.Chunk(c.Nodes, together) {
+		err = Each(ctx, nodes, func(n *Node, ctx context.Context) error {
+			if err := n.fenceIn(ctx); err != nil {
+				return err
+			}
+			return n.Start(ctx)
+		})
+		if err != nil {
 			return err
 		}
-		return n.Start(ctx)
-	})
-	if err != nil {
-		return err
 	}
 	if err := c.AwaitHealthy(ctx); err != nil {
 		return err
