@@ -86,12 +86,8 @@ func (c *Client) broker() (client.Broker, error) {
 
 func (c *Client) launch(ctx context.Context) error {
 	r := c.run
-	var name string
-	r.locked(func() {
-		r.processes++
-		name = fmt.Sprintf("%s-%s-%d", c.language, c.role, r.processes)
-		c.names = append(c.names, name)
-	})
+	name := r.nameProcess(fmt.Sprintf("%s-%s", c.language, c.role))
+	r.locked(func() { c.names = append(c.names, name) })
 	broker, err := c.broker()
 	if err != nil {
 		return err
@@ -192,4 +188,13 @@ func (c *Client) endStream(ctx context.Context) error {
 
 func (c *Client) untilSent(ctx context.Context) error {
 	return c.until(ctx, "its last confirm", func(health client.Health) bool { return !health.Streaming && health.Unconfirmed == 0 })
+}
+
+// nameProcess gives a name that is unique in the history and in the scenario's folder.
+func (r *Run) nameProcess(kind string) (name string) {
+	r.locked(func() {
+		r.processes++
+		name = fmt.Sprint(kind, "-", r.processes)
+	})
+	return name
 }

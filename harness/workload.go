@@ -51,6 +51,9 @@ func Via(node *cluster.Node) Workload { return func(w *workload) { w.via = node 
 // BodySize sets the size of each message in bytes. The default is 64.
 func BodySize(bytes int) Workload { return func(w *workload) { w.stream.Size = bytes } }
 
+// Window sets how many unconfirmed messages a publisher may have. The default is 250.
+func Window(messages int) Workload { return func(w *workload) { w.stream.Window = messages } }
+
 // Prefetch sets how many messages a consumer may hold. The default is 100.
 func Prefetch(messages int) Workload { return func(w *workload) { w.subscription.Prefetch = messages } }
 
