@@ -186,7 +186,7 @@ func (a *Applications) recover() {
 	a.run.do("waiting for the applications to recover", func(ctx context.Context) error { return a.awaitFlow(ctx, "after the heal") })
 }
 
-// freeStranded resets the links of applications that a partition has left waiting on the broker: see docs/faults.md.
+// freeStranded resets the links of applications that a partition has left waiting on the broker: see docs/upstream.md.
 func (a *Applications) freeStranded(ctx context.Context) error {
 	if !a.partitioned() {
 		return nil

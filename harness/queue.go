@@ -32,7 +32,7 @@ const (
 )
 
 // SettleTime is how old a queue must be before a fault may meet it. A quorum queue that is killed
-// younger can come back empty, because its name is not yet on disk: see docs/faults.md.
+// younger can come back empty, because its name is not yet on disk: see docs/upstream.md.
 const SettleTime = 2 * time.Second
 
 // Queue is a queue in the scenario's virtual host.

@@ -18,9 +18,9 @@ var _ = Describe("evidence", Label("quorum", "evidence"), func() {
 		node, consumer := orders.Follower(), traffic.Consumers[0]
 
 		run.ExpectNoEvidence(
-			fault.Kill(node), fault.Stop(node), fault.Restart(node), fault.Wipe(node), fault.KillClient(consumer),
+			fault.Kill(node), fault.Blackout(node), fault.Stop(node), fault.Restart(node), fault.Wipe(node), fault.KillClient(consumer),
 			fault.CutOff(node), fault.Apart(run.Nodes()...), fault.OneWay(node), fault.Bridge(node), fault.Flap(node, 3),
-			fault.LosePackets(node, 5), fault.CapBandwidth(node, 1000), fault.ResetLinks(node),
+			fault.LosePackets(node, 5), fault.CapBandwidth(node, 1000), fault.ResetLinks(node), fault.Blip(node),
 			fault.DelayClients(time.Second, 0), fault.ThrottleClients(1000), fault.ResetClients(), fault.BlackHole(),
 			fault.CutLink(fault.BeforeConfirm),
 			fault.Pause(node), fault.StarveCPU(node, 0.1), fault.KillQueue(orders), fault.Freeze(consumer),

@@ -50,7 +50,7 @@ var _ = Describe("a mirrored queue under ignore", Label("mirrored", "partitions"
 func partitions(kind QueueType, wishes ...Setup) {
 	mayStrand := func(orders *Queue) *Queue {
 		if kind == Quorum {
-			orders.MayStrandClients("4.2 is known to strand a consumer whose node was cut off: see docs/faults.md")
+			orders.MayStrandClients("4.2 is known to strand a consumer whose node was cut off: see docs/upstream.md")
 		}
 		return orders
 	}
@@ -76,7 +76,7 @@ func partitions(kind QueueType, wishes ...Setup) {
 			mayStrand(ordersOnEveryNode(run, kind))
 		} else {
 			orders := run.Queue("orders", kind)
-			run.Pin(orders.Leader(), "a client that moves to a node which has not paused yet loses messages: see docs/faults.md")
+			run.Pin(orders.Leader(), "a client that moves to a node which has not paused yet loses messages: see docs/upstream.md")
 			run.Traffic(orders, Publishers(Go, Node), Consumers(Python))
 		}
 		outlast(run, fault.Apart(run.Nodes()...))
@@ -117,7 +117,7 @@ func splitBrains(handling string) {
 		Entry("a follower is not heard", func(_ *Run, orders *Queue) fault.Fault { return fault.OneWay(orders.Follower()) }),
 		Entry("a follower's links flap", func(_ *Run, orders *Queue) fault.Fault { return fault.Flap(orders.Follower(), 2) }),
 	}
-	// After a bridge, autoheal leaves a cluster that cannot be drained, so there is no verdict to give: see docs/faults.md.
+	// After a bridge, autoheal leaves a cluster that cannot be drained, so there is no verdict to give: see docs/upstream.md.
 	if handling != "autoheal" {
 		kinds = append(kinds, Entry("the leader is the only bridge", func(_ *Run, orders *Queue) fault.Fault { return fault.Bridge(orders.Leader()) }))
 	}

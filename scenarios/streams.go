@@ -23,7 +23,7 @@ var _ = Describe("a stream", Label("stream"), func() {
 	It("loses nothing when its leader is cut off", Label("partitions"), func(ctx SpecContext) {
 		run := Start(ctx, ThreeNodes, ShortTicks)
 		orders := run.Queue("orders", Stream)
-		orders.MayStrandClients("4.2 is known to strand a publisher on a stream's old leader: see docs/faults.md")
+		orders.MayStrandClients("4.2 is known to strand a publisher on a stream's old leader: see docs/upstream.md")
 		run.Traffic(orders, Publishers(Go), Via(orders.Leader()))
 		run.Traffic(orders, Publishers(Node), Consumers(Python), Via(orders.Follower()))
 		survive(run, fault.CutOff(orders.Leader()))

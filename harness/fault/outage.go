@@ -48,6 +48,10 @@ func (o *outage) Heal(ctx context.Context, stage *Stage) error {
 	if len(stage.Cluster.Up()) == 0 {
 		return cluster.Each(ctx, o.nodes, (*cluster.Node).Start)
 	}
+	return o.startInTurn(ctx)
+}
+
+func (o *outage) startInTurn(ctx context.Context) error {
 	for _, node := range o.nodes {
 		if err := node.Start(ctx); err != nil {
 			return err

@@ -8,7 +8,7 @@ import (
 	"github.com/stoat-harness/stoat/harness/plan"
 )
 
-// finding is a known bug of the broker, by its marks. docs/faults.md tells each.
+// finding is a known bug of the broker, by its marks. docs/upstream.md tells each.
 type finding struct {
 	name string
 	fits func(plan.Plan, check.Name, check.Story) bool

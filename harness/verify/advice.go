@@ -10,7 +10,7 @@ import (
 
 const (
 	toQuorum = `declare it with "x-queue-type": "quorum"`
-	knownBug = "a known bug of the broker and no fault of the files (docs/faults.md)"
+	knownBug = "a known bug of the broker and no fault of the files (docs/upstream.md)"
 )
 
 // adviceOnLoss names the setting that explains a loss under this trial's fault. A text names no queue, so that queues share it.
