@@ -14,7 +14,9 @@ func TestOnlyNodesThatImportAreLeftWithoutTheirClustersSize(t *testing.T) {
 
 	broker.Imports = true
 	g.Expect(broker.Conf()).To(And(ContainSubstring("\nload_definitions = "), Not(ContainSubstring("size_hint"))))
-	var login struct{ Users []struct{ Name, Password string } }
+	var login struct {
+		Users []struct{ Name, Password string }
+	}
 	g.Expect(json.Unmarshal([]byte(broker.Login()), &login)).To(Succeed())
 	g.Expect(login.Users).To(ConsistOf(And(HaveField("Name", "u"), HaveField("Password", "p"))))
 }
