@@ -133,6 +133,7 @@ func (a *Applications) start(ctx context.Context) (err error) {
 	if a.recorder, err = recorder.New(a.run.history, config); err != nil {
 		return err
 	}
+	a.run.locked(func() { a.run.recording = a.recorder })
 	if err := a.enrol(project); err != nil {
 		return err
 	}

@@ -80,12 +80,6 @@ func (a *Applications) prepareFor(f fault.Fault) (release func()) {
 
 // buildBacklog holds back the deliveries of a pipeline's end first, while the stages before it still feed it.
 func (a *Applications) buildBacklog(ctx context.Context, held *handles) error {
-	confirmed := func() (all int) {
-		for _, activity := range a.recorder.Activity() {
-			all += activity.Confirmed
-		}
-		return all
-	}
 	now := a.activities()
 	for _, stages := range []bool{false, true} {
 		var tier handles
@@ -97,9 +91,9 @@ func (a *Applications) buildBacklog(ctx context.Context, held *handles) error {
 		if *held = append(*held, tier...); len(tier) == 0 {
 			continue
 		}
-		before, began := confirmed(), time.Now()
+		before, began := a.recorder.Confirmed(), time.Now()
 		if _, err := comesTrue(ctx, longestHold, func() bool {
-			grown := confirmed() - before
+			grown := a.recorder.Confirmed() - before
 			return grown >= enoughBacklog || time.Since(began) > backlogTime && (grown > 0 || tier.bit())
 		}); err != nil {
 			return err

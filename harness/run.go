@@ -19,6 +19,7 @@ import (
 	"github.com/stoat-harness/stoat/harness/history"
 	"github.com/stoat-harness/stoat/harness/report"
 	"github.com/stoat-harness/stoat/harness/tap"
+	"github.com/stoat-harness/stoat/harness/tap/recorder"
 )
 
 // waitLimit bounds a wait for something that a healthy broker does within seconds.
@@ -67,6 +68,7 @@ type Run struct {
 	clients   []*Client
 	processes int
 	status    report.Status
+	recording *recorder.Recorder // the applications', if there are any
 }
 
 // Start begins a scenario on a warm cluster, by default three nodes of RabbitMQ 4.2.

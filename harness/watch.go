@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/stoat-harness/stoat/harness/report"
+	"github.com/stoat-harness/stoat/harness/tap/recorder"
 )
 
 // watch ends the scenario when something dies unasked, and shows that a long one is alive.
@@ -22,8 +23,9 @@ func (r *Run) watch() {
 			if err := r.mishap(); err != nil {
 				r.abort(err)
 			}
-			r.locked(func() { status = r.status })
-			status.Confirmed = r.tally.confirmCount()
+			var recording *recorder.Recorder
+			r.locked(func() { status, recording = r.status, r.recording })
+			status.Confirmed = r.tally.confirmCount() + recording.Confirmed()
 			live = r.suite.progress.Status(status)
 		case <-tell:
 			if !live {

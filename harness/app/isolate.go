@@ -141,7 +141,9 @@ func (r *relay) takePorts(name string, service object) (notes []string) {
 func (r *relay) service() map[string]any {
 	return map[string]any{
 		"image": r.relayImage, "labels": r.labels, "networks": r.networks, "ports": r.ports, "dns": []string{noResolver},
-		"user": "65534", "cap_drop": []string{"ALL"}, "healthcheck": map[string]any{"disable": true}, "logging": map[string]any{"driver": "json-file"},
+		// Docker may not answer at all for a service that is down.
+		"dns_opt": []string{"timeout:1", "attempts:1"},
+		"user":    "65534", "cap_drop": []string{"ALL"}, "healthcheck": map[string]any{"disable": true}, "logging": map[string]any{"driver": "json-file"},
 		"entrypoint": slices.Concat([]string{"erl", "+S", "1", "+sbwt", "none", "-noinput", "-eval", strings.ReplaceAll(relayCode, "$", "$$"), "-extra"}, r.arguments),
 	}
 }

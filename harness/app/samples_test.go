@@ -26,21 +26,24 @@ import (
 
 // TestDockerSamples runs the applications of testdata/apps on a real broker. OUT keeps the results.
 func TestDockerSamples(t *testing.T) {
-	g, built := NewWithT(t), t.TempDir()
-	t.Chdir("../../testdata/apps")
-	g.Expect(os.CopyFS(filepath.Join(built, "compose"), os.DirFS("compose"))).To(Succeed())
-	for folder, variables := range map[string][]string{built: nil, filepath.Join(built, "compose"): {"GOOS=linux"}} {
-		build := exec.CommandContext(t.Context(), "go", "build", "-o", folder, "./go/careful", "./go/careless")
-		build.Env, build.Stderr = append(append(os.Environ(), "CGO_ENABLED=0"), variables...), os.Stderr
-		g.Expect(build.Run()).To(Succeed())
-	}
-	t.Setenv("BUILT", built)
-	t.Setenv("PYTHONDONTWRITEBYTECODE", "1")
+	buildSamples(t)
 	out := os.Getenv("OUT")
 	if out == "" {
 		out = t.TempDir()
 	}
 	Test(t, Options{Labels: "samples", Out: out})
+}
+
+// buildSamples moves to the samples' folder. $BUILT gets the Go programs, stoat, and a copy of the Compose project.
+func buildSamples(t *testing.T) {
+	g, built := NewWithT(t), t.TempDir()
+	t.Chdir("../../testdata/apps")
+	t.Setenv("BUILT", built)
+	t.Setenv("PYTHONDONTWRITEBYTECODE", "1")
+	output, err := exec.CommandContext(t.Context(), "sh", "-ec", `cp -R compose "$BUILT"
+		go build -o "$BUILT" ./go/careful ./go/careless ../../cmd/stoat
+		CGO_ENABLED=0 GOOS=linux go build -o "$BUILT/compose" ./go/careful`).CombinedOutput()
+	g.Expect(err).NotTo(HaveOccurred(), "%s", output)
 }
 
 func freePort(g Gomega) int {
@@ -105,7 +108,8 @@ var _ = Describe("the sample", Label("samples"), func() {
 			run.Heal(run.Inject(aim(run, apps)))
 
 			record := run.Finish()
-			Expect(costly(apps)).To(ConsistOf(habits))
+			// One that answers 200 whatever happens may also fail before its frames are out.
+			Expect(costly(apps)).To(Or(ConsistOf(habits), And(ContainElement(recorder.NeverRetried), ConsistOf(append(habits, recorder.NeverPublished)))))
 			Expect(record).To(Violate(broken))
 		},
 		Entry("the tutorial's publisher", commands(`$BUILT/careless`), cutLinks, check.NoLoss, recorder.NoConfirms, recorder.NoReconnect),

@@ -81,6 +81,17 @@ func (r *Recorder) Activity() []Activity {
 	return all
 }
 
+// Confirmed adds up all the applications' confirms. A nil recorder has none.
+func (r *Recorder) Confirmed() (all int) {
+	if r == nil {
+		return 0
+	}
+	for _, activity := range r.Activity() {
+		all += activity.Confirmed
+	}
+	return all
+}
+
 func (a *application) activity() Activity {
 	now := a.Activity
 	now.Disconnected = a.openConnections == 0 && a.newest != nil && !a.newest.leaving

@@ -12,10 +12,10 @@ def no_retry() -> None:
 
 
 def refuse(requeue: bool) -> None:
-    """Cannot handle the 25th order of a round. Its queue has no dead-letter exchange."""
+    """Cannot handle the fifth order of a round. Its queue has no dead-letter exchange."""
 
     def handle(channel: Any, tag: int, order: bytes) -> None:
-        if order.endswith(b"-25"):
+        if order.endswith(b"-5"):
             channel.basic_reject(tag, requeue=requeue)
         else:
             channel.basic_ack(tag)
