@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/onsi/ginkgo/v2"
-
 	"github.com/stoat-harness/stoat/harness/await"
 	"github.com/stoat-harness/stoat/harness/tap/recorder"
 )
@@ -77,14 +75,29 @@ func (a *Applications) expectedThat(lacks func(*member, recorder.Activity) bool)
 	return slices.DeleteFunc(slices.Clone(a.members), func(m *member) bool { return !m.expected || m.finished() || !lacks(m, now[m.name]) })
 }
 
+// unaccounted counts the commands that have not used their own tap, less the connections to the fixed address.
+func (a *Applications) unaccounted() int {
+	now := a.activities()
+	missing := -now[a.fixedName()].Connections
+	for _, m := range a.members[:len(a.plan.Commands)] {
+		if !m.expected && now[m.name].Connections == 0 {
+			missing++
+		}
+	}
+	return max(missing, 0)
+}
+
 // awaitConnections holds the load back, so that nothing is published before a worker has made its bindings.
 // One that connects only when it has a request is driven all the same.
 func (a *Applications) awaitConnections(ctx context.Context) error {
 	var late []*member
 	_, err := comesTrue(ctx, a.plan.Patience/3, func() bool {
 		late = a.expectedThat(func(m *member, now recorder.Activity) bool { return now.Connections == 0 && !a.hopeless.lazy[m.name] })
-		return len(late) == 0
+		return len(late) == 0 && (a.hopeless.lazy[a.fixedName()] || a.unaccounted() == 0)
 	})
+	if a.unaccounted() > 0 {
+		a.hopeless.lazy[a.fixedName()] = true
+	}
 	for _, m := range late {
 		a.hopeless.lazy[m.name] = true
 	}
@@ -101,7 +114,9 @@ func (a *Applications) awaitFirstMessages(ctx context.Context) error {
 	began := time.Now()
 	_, err := comesTrue(ctx, a.plan.Patience, func() bool {
 		late = a.expectedThat(func(_ *member, now recorder.Activity) bool { return !moved(recorder.Activity{}, now) })
-		return len(a.atWork()) > 0 && !slices.ContainsFunc(late, func(m *member) bool { return !a.hopeless.silent[m.name] || time.Since(began) < briefWait })
+		worthWaiting := func(name string) bool { return !a.hopeless.silent[name] || time.Since(began) < briefWait }
+		return len(a.atWork()) > 0 && !slices.ContainsFunc(late, func(m *member) bool { return worthWaiting(m.name) }) &&
+			(a.unaccounted() == 0 || !worthWaiting(a.fixedName()))
 	})
 	if err != nil {
 		return err
@@ -112,6 +127,10 @@ func (a *Applications) awaitFirstMessages(ctx context.Context) error {
 	for _, m := range late {
 		m.out, a.hopeless.silent[m.name] = true, true
 		a.doubt("%s", a.whySilent(m))
+	}
+	if missing := a.unaccounted(); missing > 0 {
+		a.hopeless.silent[a.fixedName()] = true
+		a.doubt("%d of the commands never connected, neither through AMQP_URL nor to %s", missing, a.fixedName())
 	}
 	if a.drive != nil {
 		a.drive.Forgive()
@@ -175,109 +194,4 @@ func (a *Applications) clues(m *member) (clues string) {
 
 func (a *Applications) refusalsOf(m *member) []recorder.Refusal {
 	return slices.DeleteFunc(a.recorder.Refusals(), func(refusal recorder.Refusal) bool { return refusal.App != m.name })
-}
-
-// recover follows the last heal.
-func (a *Applications) recover() {
-	ginkgo.GinkgoHelper()
-	if a == nil {
-		return
-	}
-	a.run.do("waiting for the applications to recover", func(ctx context.Context) error { return a.awaitFlow(ctx, "after the heal") })
-}
-
-// freeStranded resets the links of applications that a partition has left waiting on the broker: see docs/upstream.md.
-func (a *Applications) freeStranded(ctx context.Context) error {
-	if !a.partitioned() {
-		return nil
-	}
-	before := a.activities()
-	var lagging []*member
-	flowing, err := comesTrue(ctx, strandedAfter, func() bool { lagging = a.lagging(before); return len(lagging) == 0 })
-	now := a.activities()
-	if flowing || slices.ContainsFunc(lagging, func(m *member) bool { return staysAway(now[m.name]) }) {
-		return err
-	}
-	for _, m := range lagging {
-		a.note("%s was connected but stood still for %s after the partition, as the broker can cause, so stoat reset its links", m.name, strandedAfter)
-		m.resetLinks().Remove()
-	}
-	return err
-}
-
-func (a *Applications) partitioned() bool {
-	return slices.ContainsFunc(a.run.faults, func(injected *Injected) bool { return strings.HasPrefix(injected.fault.Kind, "partition") })
-}
-
-func staysAway(now recorder.Activity) bool { return now.Disconnected || len(now.Unsubscribed) > 0 }
-
-// lagging lists those that have not got on with all that they keep doing.
-func (a *Applications) lagging(since activities) []*member {
-	all := a.activities()
-	return slices.DeleteFunc(a.atWork(), func(m *member) bool {
-		before, now := since[m.name], all[m.name]
-		publishes, consumes := m.roles(now)
-		flows := moved(before, now) && (!publishes || now.Confirmed > before.Confirmed) && (!consumes || now.Delivered > before.Delivered)
-		return flows && !staysAway(now)
-	})
-}
-
-// awaitFlow waits for fresh traffic from every application. One that stays away is blamed and started
-// again, and the others get their time anew, since they may have been waiting for its messages.
-func (a *Applications) awaitFlow(ctx context.Context, when string) error {
-	if err := a.freeStranded(ctx); err != nil {
-		return err
-	}
-	blamed := map[*member]bool{}
-	for {
-		before, began := a.activities(), time.Now()
-		var lagging, away []*member
-		_, err := comesTrue(ctx, a.plan.Patience+time.Second, func() bool {
-			now, waited := a.activities(), time.Since(began)
-			lagging = a.lagging(before)
-			away = slices.DeleteFunc(slices.Clone(lagging), func(m *member) bool {
-				return !staysAway(now[m.name]) || waited < a.plan.Patience && (!a.hopeless.away[m.name] || blamed[m] || waited < briefWait)
-			})
-			return len(lagging) == 0 || len(away) > 0
-		})
-		if err != nil || len(away) == 0 {
-			for _, m := range lagging {
-				a.giveUpOn(m, when)
-			}
-			return err
-		}
-		for _, m := range away {
-			if blamed[m] || len(a.refusalsOf(m)) > 0 {
-				a.giveUpOn(m, when)
-			} else if err := a.blame(ctx, m); err != nil {
-				return err
-			}
-			blamed[m] = true
-		}
-	}
-}
-
-func (a *Applications) blame(ctx context.Context, m *member) error {
-	now := a.activities()[m.name]
-	finding := recorder.Finding{App: m.name, Habit: recorder.NoReconnect, Count: 1}
-	if len(now.Unsubscribed) > 0 {
-		finding.Habit, finding.Queues = recorder.NoResubscribe, now.Unsubscribed
-	}
-	a.hopeless.away[m.name] = true
-	a.run.step(fmt.Sprintf("%s: %s", m.name, finding.Text()))
-	a.outcome.Add(Habit{Finding: finding, Broke: true})
-	if m.out = m.program == nil; m.out {
-		return nil
-	}
-	a.recorder.Killing(m.name)
-	return m.program.Restart(ctx)
-}
-
-func (a *Applications) giveUpOn(m *member, when string) {
-	m.out = true
-	if slices.ContainsFunc(a.refusalsOf(m), func(refusal recorder.Refusal) bool { return refusal.OnceAccepted }) {
-		a.breach("the broker still grants "+m.name+" what it did at first", "it stood still "+when+a.clues(m))
-		return
-	}
-	a.doubt("%s stood still for %s %s, so the fault proves nothing about it%s", m.name, a.plan.Patience, when, a.clues(m))
 }

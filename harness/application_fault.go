@@ -179,7 +179,7 @@ func (a *Applications) cutEach(ctx context.Context, point tap.Point) (cut []stri
 func (a *Applications) Kill() fault.Fault {
 	return a.fault("app-kill", func(ctx context.Context) ([]string, error) {
 		now := a.activities()
-		return a.endEach(ctx, "killed", func(m *member) error {
+		return a.endEach("killed", func(m *member) error {
 			if now[m.name].Published > 0 {
 				cut := m.cutAt(tap.BeforePublish)
 				defer cut.Remove()
@@ -199,11 +199,11 @@ func (a *Applications) Restart() fault.Fault {
 		if err := a.awaitFlow(ctx, "before their restart"); err != nil {
 			return nil, err // a restart would hide one that has not come back by itself
 		}
-		return a.endEach(ctx, "restarted", func(m *member) error { return m.program.Restart(ctx) })
+		return a.endEach("restarted", func(m *member) error { return m.program.Restart(ctx) })
 	})
 }
 
-func (a *Applications) endEach(ctx context.Context, verb string, end func(*member) error) (seen []string, err error) {
+func (a *Applications) endEach(verb string, end func(*member) error) (seen []string, err error) {
 	var ending errgroup.Group
 	working := a.atWork()
 	for _, m := range a.members {

@@ -246,6 +246,9 @@ func (a *Applications) weigh(f recorder.Finding, tokens tokenTally, caughtUp boo
 		}
 	case recorder.Unroutable:
 		habit.Broke = false // an event may have no subscriber
+	case recorder.EarlyAck:
+		// A worker that makes no message of some and several of others looks a little early too.
+		habit.Broke = habit.Broke && 3*f.Count > 2*a.activities()[f.App].Acked
 	case recorder.RequeueLoop:
 		habit.Broke = slices.Contains(looping, f.App)
 	case recorder.AutoAck:
