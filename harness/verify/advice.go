@@ -77,7 +77,7 @@ func (t *trial) findings() (findings []report.Finding) {
 	if t.Fault == Partition {
 		stalls = "for quorum queues and streams this is " + knownBug + "; " + stalls
 	}
-	add(func(q *probe.Queue) bool { return q.Returned > 0 },
+	add(func(q *probe.Queue) bool { return q.Returned > 0 && !q.Gone },
 		"the broker returned messages as unroutable, which without the mandatory flag it confirms and drops", "publish with mandatory, and send again what comes back")
 	add(func(q *probe.Queue) bool { return q.Unbound }, "the exchange or the binding that leads to the queue was gone afterwards", `set "durable": true and "auto_delete": false on the exchange`)
 	add(func(q *probe.Queue) bool { return q.Unanswered }, "the healed cluster left a publisher without confirms", stalls)

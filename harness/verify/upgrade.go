@@ -93,7 +93,7 @@ func (t *trial) offerEach(ctx context.Context, scout *cluster.Cluster) (err erro
 	return err
 }
 
-// endMirroring does what an operator must before 4.x will start: it takes the ha- keys out of every policy.
+// endMirroring does what an operator must before going to 4.x: it takes the ha- keys out of every policy.
 func (t *trial) endMirroring(ctx context.Context) error {
 	held, err := harness.Export(ctx, t.Victim)
 	if err != nil {
@@ -103,7 +103,7 @@ func (t *trial) endMirroring(ctx context.Context) error {
 		keys := len(p.Definition)
 		maps.DeleteFunc(p.Definition, func(key string, _ any) bool { return strings.HasPrefix(key, "ha-") })
 		if len(p.Definition) < keys {
-			t.Run.Note(fmt.Sprintf("the policy %q in %q loses its ha- keys, with which the new version does not start", p.Name, p.Vhost))
+			t.Run.Note(fmt.Sprintf("the policy %q in %q loses its ha- keys before the upgrade", p.Name, p.Vhost))
 		}
 		if len(p.Definition) == 0 && err == nil {
 			err = t.Victim.Manage(ctx, "removing the policy "+p.Name, func(api *rabbithole.Client) (*http.Response, error) { return remove(api, p.Vhost, p.Name) })

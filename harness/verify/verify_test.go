@@ -16,8 +16,8 @@ import (
 	"github.com/stoat-harness/stoat/harness/verify/probe"
 )
 
-func optionsFor(sample string) Options {
-	return Options{Files: system.Files{Definitions: "../../testdata/systems/" + sample + ".definitions.json"}, Nodes: 3, Progress: io.Discard}
+func legacyOptions() Options {
+	return Options{Files: system.Files{Definitions: "../../testdata/systems/legacy.definitions.json"}, Nodes: 3, Progress: io.Discard}
 }
 
 func prepared(t *testing.T, options Options) *verification {
@@ -34,7 +34,7 @@ func TestWhichFaultsRun(t *testing.T) {
 		"upgrade":                                        func(o *Options) { o.UpgradeTo = "4.2" },
 		"wipe upgrade":                                   func(o *Options) { o.UpgradeTo, o.Faults = "4.2", []string{"wipe"} },
 	} {
-		options := optionsFor("legacy")
+		options := legacyOptions()
 		change(&options)
 		NewWithT(t).Expect(strings.Join(prepared(t, options).faults, " ")).To(Equal(want))
 	}
@@ -51,7 +51,7 @@ func TestBadOptionsLeaveNoEarlierPass(t *testing.T) {
 		"not newer than 4.2":       func(o *Options) { o.Image, o.UpgradeTo = "4.2", "4.1" },
 		"no queue to try":          func(o *Options) { o.Skip = []string{"jobs", "reports", "payments", "scratch"} },
 	} {
-		g, options := NewWithT(t), optionsFor("legacy")
+		g, options := NewWithT(t), legacyOptions()
 		options.Out = t.TempDir()
 		g.Expect(os.WriteFile(filepath.Join(options.Out, report.VerifyFile), []byte(`{"cells":[]}`), 0o600)).To(Succeed())
 		change(&options)
@@ -64,7 +64,7 @@ func TestBadOptionsLeaveNoEarlierPass(t *testing.T) {
 
 func TestATrialThatDidNotFinishHoldsNothing(t *testing.T) {
 	g := NewWithT(t)
-	table := prepared(t, optionsFor("legacy")).tabulate(&report.Summary{Scenarios: []*report.Scenario{{Name: group + " " + PowerCut, Reason: "no loop device\nat a line"}}})
+	table := prepared(t, legacyOptions()).tabulate(&report.Summary{Scenarios: []*report.Scenario{{Name: group + " " + PowerCut, Reason: "no loop device\nat a line"}}})
 	g.Expect(table.Cells).To(And(HaveLen(4), HaveEach(And(HaveField("Verdict", check.Inconclusive), HaveField("Fault", PowerCut), HaveField("Advice", "no loop device")))))
 }
 
@@ -86,7 +86,7 @@ func TestEachCellSaysWhatToChange(t *testing.T) {
 		{"reports", Restart, probe.Observed{Replicas: 2, Behind: 1}, kept, check.Violated, `"ha-sync-mode": "automatic"`},
 		{"scratch", Restart, probe.Observed{Replicas: 1, Gone: true}, lost, check.Violated, `"durable": true`},
 	} {
-		v := prepared(t, optionsFor("legacy"))
+		v := prepared(t, legacyOptions())
 		for _, q := range v.plan.Queues {
 			if q.Observed = c.saw; q.Label == c.queue {
 				cell := (&trial{Trial: Trial{Fault: c.fault, System: v.system}, verification: v}).cell(q, c.debt)

@@ -14,9 +14,6 @@ import (
 // outOfReach is over eleven days as a TTL, and more messages or bytes than a run sends.
 const outOfReach = int64(1_000_000_000)
 
-// bodySize is that of every probe.
-const bodySize = 64
-
 // traceDeadLetters follows the probes through the dead-letter exchanges, and decides which queues keep their limits.
 func (v *vhost) traceDeadLetters(model *topology.Model) {
 	seen, unsure := map[string]bool{}, map[*Queue]bool{}
@@ -52,7 +49,7 @@ func (v *vhost) traceDeadLetters(model *topology.Model) {
 
 // hasLimit says whether the queue gives up messages that it has taken.
 func (q *Queue) hasLimit() bool {
-	return q.Settings.MessageTTL != nil || q.Settings.Capacity(bodySize) != nil
+	return q.Settings.MessageTTL != nil || q.Settings.Capacity(largeBody) != nil
 }
 
 func (q *Queue) leadsTo(goal *Queue, seen map[*Queue]bool) bool {
@@ -95,7 +92,7 @@ func (p *Plan) liftLimits() {
 func (q *Queue) rules() history.Event {
 	line := history.Event{Type: history.Queue, Queue: q.ID, DeadLetter: ids(q.DeadLetters), MayRepeat: q.Settings.Type == topology.Stream}
 	if q.Lapses {
-		line.Expires, line.MaxLength = q.Settings.MessageTTL != nil, q.Settings.Capacity(bodySize)
+		line.Expires, line.MaxLength = q.Settings.MessageTTL != nil, q.Settings.Capacity(largeBody)
 	}
 	if limit := q.Settings.DeliveryLimit; limit != nil {
 		line.DeliveryLimit = new(int(*limit))

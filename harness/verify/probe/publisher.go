@@ -17,6 +17,12 @@ import (
 // window is the most unanswered messages on one route, so that a queue that is away holds up no other.
 const window = 8
 
+// Probes come in two sizes, since a classic queue stores those over 4 KiB apart, and syncs them differently.
+const (
+	smallBody = 64
+	largeBody = 5000
+)
+
 // publisher sends to one virtual host through one node, so that each side of a partition has one.
 // It tries nothing twice: only what was confirmed is owed.
 type publisher struct {
@@ -26,9 +32,9 @@ type publisher struct {
 	via   *tap.Tap
 	// rounds is how often it still has to try every route. Without any it trickles.
 	rounds atomic.Int32
-	// unanswered counts by route.
+	// unanswered and sent count by route.
 	unanswered []atomic.Int32
-	sent       int
+	sent       []int
 }
 
 type attempt struct {
@@ -105,9 +111,12 @@ func (p *publisher) due(tick int) (routes []int) {
 }
 
 func (p *publisher) publish(channel *amqp.Channel, session string, index int, answers chan<- attempt) (err error) {
-	p.sent++
-	route, a := p.vhost.routes[index], attempt{id: fmt.Sprint(p.name, ".", p.sent), route: index, phase: p.now()}
-	body := fmt.Appendf(nil, "%-*s", bodySize, a.id)
+	size := smallBody
+	if p.sent[index]++; p.sent[index]%3 == 0 {
+		size = largeBody
+	}
+	route, a := p.vhost.routes[index], attempt{id: fmt.Sprint(p.name, ".", index+1, ".", p.sent[index]), route: index, phase: p.now()}
+	body := fmt.Appendf(nil, "%-*s", size, a.id)
 	p.record(history.Event{Type: history.Publish, Client: p.name, Chan: session, ID: a.id, Queues: route.ids, Sum: sum(body)})
 	message := amqp.Publishing{MessageId: a.id, DeliveryMode: amqp.Persistent, Headers: amqp.Table(route.Headers), Body: body}
 	if a.confirm, err = channel.PublishWithDeferredConfirm(route.Exchange, route.Key, true, false, message); err != nil {

@@ -63,7 +63,7 @@ func (r *reader) readOn(ctx context.Context, connection *amqp.Connection) {
 			})
 		})
 	}
-	<-connection.NotifyClose(make(chan *amqp.Error, 1))
+	r.logf("%s: the connection closed: %v", r.name, <-connection.NotifyClose(make(chan *amqp.Error, 1)))
 	cancel()
 	reading.Wait()
 }

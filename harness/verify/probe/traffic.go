@@ -97,7 +97,8 @@ func Start(plan *Plan, on *cluster.Cluster, record func(history.Event), log io.W
 		t.readers = append(t.readers, r)
 		t.reading.start(r.run)
 		for i, via := range t.taps {
-			p := &publisher{Traffic: t, name: fmt.Sprint("probe-", index+1, "-", on.Nodes[i]), vhost: v, via: via, unanswered: make([]atomic.Int32, len(v.routes))}
+			p := &publisher{Traffic: t, name: fmt.Sprint("probe-", index+1, "-", on.Nodes[i]), vhost: v, via: via}
+			p.unanswered, p.sent = make([]atomic.Int32, len(v.routes)), make([]int, len(v.routes))
 			t.publishers = append(t.publishers, p)
 			t.publishing.start(p.run)
 		}
