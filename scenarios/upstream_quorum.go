@@ -92,6 +92,23 @@ var _ = Describe("upstream: a quorum queue", Label("upstream", "quorum"), func()
 		Entry("keeps a message if it was up", false, Uphold(check.NoLoss)),
 	)
 
+	// The leader drops deliveries while 128 MB wait for the consumer's node, whose channel then asks for them again.
+	// From Ra 2.16 it drops none, so this says nothing about 4.2.
+	It("on 3.13 reorders the deliveries that a stalled node missed (server 16008)", Label("control"), func(ctx SpecContext) {
+		run := Start(ctx, Mirroring)
+		orders := run.Queue("orders", Quorum, Argument("x-quorum-initial-group-size", 1))
+		leader, far := orders.Leader(), run.Node("mirror-1")
+		consumer := run.Consumer(Go, orders, Via(far), Prefetch(1000))
+
+		stall := run.Inject(fault.Pause(far))
+		run.Backlog(orders, 200, Publishers(Go), Via(leader), BodySize(1<<20), Window(4))
+		run.Heal(stall)
+		consumer.AwaitDeliveries(100)
+		run.Backlog(orders, 10, Publishers(Go), Via(leader))
+
+		Expect(run.Finish()).To(Violate(check.Order))
+	})
+
 	// Ra saves a new queue's name half a second or more after its declaration.
 	DescribeTable("that is killed straight after its declaration", Label("control"), func(ctx SpecContext, wishes []Setup) {
 		run := Start(ctx, wishes...)
