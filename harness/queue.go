@@ -86,8 +86,9 @@ func (r *Run) Queue(name string, kind QueueType, options ...QueueOption) *Queue 
 		option(q)
 	}
 	if q.young && len(r.streamingPublishers()) > 0 {
-		// The fault will not wait, so the other queues get their backlog now.
+		// The fault will not wait, so the other queues settle and get their backlog now.
 		r.tally.setReserving(true)
+		r.awaitSettled()
 		r.awaitSomethingToLose()
 		r.tally.hurry(0)
 	}
