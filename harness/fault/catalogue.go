@@ -45,6 +45,7 @@ func Catalogue() []Entry {
 		onNode("partition-one-way", "drop what a node sends to its peers", OneWay),
 		onNode("partition-bridge", "let a node's peers see only it", Bridge),
 		onNode("reset-links", "reset a node's connections to its peers", ResetLinks),
+		onNode("blip", "have a node part from its peers and connect again at once", Blip),
 		onNode("packet-loss", "drop a tenth of a node's packets", func(n *cluster.Node) Fault { return LosePackets(n, 10) }),
 		{"kill-queue", takesQueue, "kill the process that leads a queue", func(q Queue, _ []*cluster.Node) Fault { return KillQueue(q) }},
 		{"transfer-leader", takesQueueAndNode, "make a node a queue's leader", func(q Queue, n []*cluster.Node) Fault { return TransferLeader(q, n[0]) }},

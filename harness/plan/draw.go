@@ -15,6 +15,8 @@ const (
 	mostDrawn    = 6
 	// candidates is how many faults are drawn for each place. The one that adds the most untried pairs gets it.
 	candidates = 5
+	// youngRound is how many plans go by before one fault meets a new queue of the same set-up again.
+	youngRound = 100
 )
 
 // Wishes say which plans to draw. Only the broker must be given.
@@ -96,7 +98,9 @@ func (d *Deck) Wishes() Wishes { return d.wishes }
 
 // Next deals a plan.
 func (d *Deck) Next() Plan {
-	d.dealt++
+	if d.dealt++; d.dealt%youngRound == 0 {
+		clear(d.aimedAtYoung)
+	}
 	p := pick(d, d.setUps)
 	p.Name = fmt.Sprintf("seed %d, plan %d", d.wishes.Seed, d.dealt)
 	p.BodyBytes, p.Prefetch = pick(d, []int{64, 64, 512, 512, 4096, 16384}), pick(d, []int{10, 100, 100, 300})
@@ -106,7 +110,7 @@ func (d *Deck) Next() Plan {
 	for len(p.Faults) < cmp.Or(d.wishes.Faults, mostDrawn) {
 		allowed := slices.DeleteFunc(slices.Clone(choices), func(a aimed) bool {
 			trial := s
-			return d.wishes.Faults == 0 && p.cost(a) > seconds || trial.admit(a) != nil
+			return d.wishes.Faults == 0 && p.cost(a) > seconds || a.When == Declare && d.aimedAtYoung[youngKey(p, a)] || trial.admit(a) != nil
 		})
 		if len(allowed) == 0 {
 			break
@@ -145,13 +149,14 @@ func (d *Deck) choose(p Plan, allowed []aimed) (best aimed) {
 
 func (d *Deck) novelty(p Plan, a aimed) (untried int) {
 	switch {
-	case a.When == Declare && !d.aimedAtYoung[youngKey(p, a)]:
-		if a.On == All {
-			return 2 // no replica is left to make good what the others forget
-		}
-		return 1
+	case a.When == Declare && a.On == All:
+		return 1 // no replica is left to make good what the others forget
+	case a.When == Declare:
+		return 0
+	case a.When == Calm && a.has(splits):
+		return 2 - d.openings[a.Name] // most bugs need a partition, and few plans have room for one later
 	case a.When == Calm:
-		return a.Harm() - 2*d.openings[a.Name] // it meets no other yet, so each kind gets its turn, the harmful first
+		return -d.openings[a.Name] // it meets no other yet, so each kind gets its turn
 	}
 	for _, pair := range p.with(a.Fault).Pairs() {
 		if !d.tried[pair] {
@@ -169,8 +174,8 @@ func (p Plan) cost(a aimed) int {
 	if a.has(boots) && a.On == All {
 		seconds += seconds / 2
 	}
-	if p.Mnesia() && a.has(boots|splits) {
-		seconds += seconds / 3
+	if p.Mnesia() && a.has(splits) {
+		seconds += seconds / 3 // the minority pauses, and starts again
 	}
 	if a.When != Overlap && a.When != Election {
 		seconds += 2

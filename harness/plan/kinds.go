@@ -48,6 +48,7 @@ const (
 	unsyncs                       // its node loses what it had not synced
 	splits                        // it cuts links until the nodes notice
 	stalls                        // its node may miss its peers' ticks
+	resets                        // its node's connections to its peers end, and may come back at once
 	degrades                      // links between nodes get worse
 	blocks                        // no publisher gets on
 	unseats                       // aimed at the leader, it causes an election
@@ -90,8 +91,8 @@ func Kinds() []Kind {
 		{"kill", fault.Kill, list{nodes}, outage | abrupt | mayTakeAll, 9},
 		{"stop", fault.Stop, list{nodes}, outage | needsWhole | mayTakeAll, 11},
 		{"restart", fault.Restart, list{nodes}, outage | needsWhole, 11},
-		{"wipe", fault.Wipe, list{nodes}, outage | abrupt | erases | needsWhole, 16},
-		{"replace", fault.Replace, list{nodes}, outage | erases | needsWhole | needsPeers, 18},
+		{"wipe", fault.Wipe, list{nodes}, outage | erases | needsWhole, 14},
+		{"replace", fault.Replace, list{nodes}, outage | erases | needsWhole | needsPeers, 16},
 		{"power-cut", fault.PowerCut, list{nodes}, outage | abrupt | unsyncs | needsOwnDisks | needsWhole | mayTakeAll, 12},
 		{"full-disk", fault.FillDisk, list{nodes}, outage | unsyncs | blocks | needsOwnDisks | needsAlone, 16},
 		{"pause", fault.Pause, list{nodes}, downs | stalls | unseats | lags, 6},
@@ -105,7 +106,8 @@ func Kinds() []Kind {
 		{"partition-bridge", fault.Bridge, list{nodes}, partition | needsWhole, 11},
 		{"partition-apart", fault.Apart, list{nodes}, partition | needsWhole | takesAll, 13},
 		{"partition-flapping", fault.Flap, list{nodes, {"2", 2}}, partition | needsWhole, 19},
-		{"reset-links", fault.ResetLinks, list{nodes}, degrades | stalls | needsPeers | needsFlow, 3},
+		{"reset-links", fault.ResetLinks, list{nodes}, degrades | resets | needsPeers | needsFlow, 3},
+		{"blip", fault.Blip, list{nodes}, degrades | resets | needsPeers | needsFlow, 3},
 		{"packet-loss", fault.LosePackets, list{nodes, {"5", 5}}, degrades | needsPeers | needsFlow, 4},
 		{"bandwidth-cap", fault.CapBandwidth, list{nodes, {"300_000", 300_000}}, degrades | stalls | needsPeers | needsAlone, 5},
 
@@ -150,7 +152,7 @@ func (f Fault) Harm() (harm int) {
 }
 
 // CutsLinks says whether the fault can make nodes lose their connections to each other while they run.
-func (f Fault) CutsLinks() bool { return f.Kind().has(splits | stalls) }
+func (f Fault) CutsLinks() bool { return f.Kind().has(splits | stalls | resets) }
 
 // targets lists what a kind can be aimed at.
 func (k Kind) targets(nodes int) []Target {

@@ -14,7 +14,7 @@ func (p Plan) checkPromise(a aimed) error {
 		return errors.New(`it needs "short_ticks": true, or the nodes take a minute to notice`)
 	case a.has(stalls) && p.Mnesia() && p.ShortTicks:
 		return errors.New("with short ticks it can split Mnesia without a pause, which pause_minority does not claim to mend")
-	case a.Name == "reset-links" && p.Mnesia():
+	case a.has(resets) && p.Mnesia():
 		return errors.New("it splits Mnesia without a pause, which pause_minority does not claim to mend")
 	case a.On == All && a.has(boots) && p.Mnesia() && (a.has(abrupt) || p.ShortTicks):
 		return errors.New("under Mnesia a whole cluster comes back only in the reverse order of a graceful stop, without pause_minority")

@@ -139,7 +139,7 @@ func (s *scene) flows() bool {
 // checkBeside refuses two faults that cannot both be applied, show evidence and be healed at once.
 func (s *scene) checkBeside(a, other aimed) error {
 	takesOut := func(a aimed) bool { return a.has(downs|splits) || s.Queue == Mirrored && a.has(unseats) }
-	cutThenKilled := other.has(splits|degrades) && other.Name != "reset-links" && a.Name == "kill"
+	cutThenKilled := other.has(splits|degrades) && !other.has(resets) && a.Name == "kill"
 	switch {
 	case a.Name == other.Name && a.Name != "kill":
 		return errors.New("the second would add nothing")

@@ -18,7 +18,7 @@ func findings() []finding {
 	stood := func(story check.Story, kind string) bool { return strings.HasPrefix(story.First, kind+" ") }
 	has := func(p plan.Plan, fits func(plan.Fault) bool) bool { return slices.ContainsFunc(p.Faults, fits) }
 	return []finding{
-		{"a quorum queue that is killed straight after its declaration comes back without its messages or a leader", func(p plan.Plan, _ check.Name, story check.Story) bool {
+		{"a quorum queue that is killed straight after its declaration comes back without its messages, a leader or a replica", func(p plan.Plan, _ check.Name, story check.Story) bool {
 			return p.Queue == plan.Quorum && strings.Contains(story.First+story.What, youngPrefix)
 		}},
 		{"a quorum queue strands a consumer whose acknowledgements were lost between nodes", func(p plan.Plan, name check.Name, story check.Story) bool {
