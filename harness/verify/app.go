@@ -84,7 +84,7 @@ func (p *programs) report(fault string, outcome harness.ApplicationOutcome, resu
 	for _, habit := range outcome.Habits {
 		lost := slices.ContainsFunc(habit.Queues, func(id string) bool { return result.Queues[id].Lost > 0 })
 		// A TTL may excuse what a habit seems to have cost, and a delivery limit ends a loop with a loss.
-		habit.Broke = result.Verdict == check.Violated && habit.Broke || habit.Habit == recorder.RequeueLoop && lost
+		habit.Broke = habit.Broke && (lost || len(outcome.Breaches) > 0) || habit.Habit == recorder.RequeueLoop && lost
 		p.all.Add(habit)
 	}
 	table.Findings = slices.DeleteFunc(table.Findings, func(f report.Finding) bool { return slices.Contains(p.listed, f) })
