@@ -33,7 +33,9 @@ type trial struct {
 
 // try is the scenario of one fault.
 func (v *verification) try(ctx context.Context, name string) harness.Record {
-	if v.obstacle != nil {
+	if errors.Is(v.obstacle, harness.ErrUsage) {
+		harness.GiveUp("it did not run, because the input is refused") // the command ends by saying why
+	} else if v.obstacle != nil {
 		harness.GiveUp("it did not run: %v", v.obstacle)
 	}
 	wishes := []harness.Setup{harness.Own(v.system), harness.Nodes(v.Nodes), harness.ShortTicks}
