@@ -35,6 +35,10 @@ func (i *Injected) String() string { return i.fault.Kind + " " + i.fault.Target 
 func (r *Run) Inject(f fault.Fault) *Injected {
 	ginkgo.GinkgoHelper()
 	injected := &Injected{fault: f, stage: r.newStage()}
+	if r.behind {
+		injected.healed.Store(true)
+		return injected
+	}
 	r.unlessStuck(func() { r.inject(injected) })
 	return injected
 }

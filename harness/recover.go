@@ -17,6 +17,10 @@ import (
 // SyncWithin sets how long replicas have to catch up after a heal. The default is a minute.
 func (r *Run) SyncWithin(limit time.Duration) { r.syncLimit = limit }
 
+// MustSyncWithin is SyncWithin for faults that are safe only with every replica in step. Once one
+// has stayed behind, Inject does nothing more, so that the scenario ends in that violation.
+func (r *Run) MustSyncWithin(limit time.Duration) { r.syncLimit, r.mustSync = limit, true }
+
 // recover follows the last heal: it finds every queue again, records the replicas, and frees the consumers.
 func (r *Run) recover() {
 	ginkgo.GinkgoHelper()
@@ -101,6 +105,7 @@ func (r *Run) recordReplicas() {
 			synced := slices.Contains(replicas.Synced[q.name], node.Name)
 			r.history.Record(history.Event{Type: history.Replica, Queue: q.name, Node: node.Name, Synced: &synced, Backlog: &backlog})
 		}
+		r.behind = r.behind || r.mustSync && len(replicas.Synced[q.name]) < wanted[q.name]
 		r.step(fmt.Sprintf("%s is synced on %v, with %d messages from before the heal", q.name, replicas.Synced[q.name], backlog))
 	}
 }

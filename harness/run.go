@@ -49,6 +49,8 @@ type Run struct {
 	apps      *Applications
 	checks    []namedCheck
 	syncLimit time.Duration
+	// behind is set once a replica has not caught up although it must.
+	mustSync, behind bool
 	// waitLimit bounds each Await.
 	waitLimit     time.Duration
 	recoveryLimit time.Duration

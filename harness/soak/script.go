@@ -23,7 +23,7 @@ const (
 	// firstConfirms is what a young queue has confirmed when its fault comes.
 	firstConfirms = 32
 	youngPrefix   = "fresh-"
-	// patience bounds the wait for a fault's evidence. The slowest, a partition's, takes about 10 s.
+	// patience bounds the waits for a fault's evidence and for replicas. The slowest takes about 10 s.
 	patience = 45 * time.Second
 )
 

@@ -54,6 +54,9 @@ func (s *script) setUp(p plan.Plan) {
 	wishes.add(p.OwnDisks, harness.OwnDisks, "OwnDisks")
 	s.add(func(on *stage) { on.run = harness.Start(on.ctx, wishes.values()...) }, "run := Start(ctx%s)", wishes.afterComma())
 	s.add(func(on *stage) { on.run.WaitAtMost(patience) }, "run.WaitAtMost(%s)", seconds(patience))
+	if p.Nodes > 1 {
+		s.add(func(on *stage) { on.run.MustSyncWithin(patience) }, "run.MustSyncWithin(%s)", seconds(patience))
+	}
 
 	kind, options := queueType(p), queueOptions(p)
 	s.add(func(on *stage) { on.orders = on.run.Queue("orders", kind.value, options.values()...) },

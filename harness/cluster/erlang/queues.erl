@@ -32,7 +32,9 @@ Stream = fun(Q) ->
     [Leader] = [Node || {Node, {Pid, writer}} <- maps:to_list(Members), is_pid(Pid)],
     Seen = #{members => Nodes, leader => Leader},
     Resource = amqqueue:get_name(Q),
-    case [Counters || {{_, Reference}, Counters} <- maps:to_list(osiris_counters:overview()), Reference =:= Resource] of
+    % A writer that was killed leaves its counters behind, beside those of the replica that follows it.
+    Part = case Leader =:= node() of true -> osiris_writer; false -> osiris_replica end,
+    case [Counters || {Key, Counters} <- maps:to_list(osiris_counters:overview()), Key =:= {Part, Resource}] of
         [#{offset := Last, first_offset := First, committed_offset := Committed}] ->
             Seen#{leads => Leader =:= node(), following => Leader =/= node(), position => Last + 1, written => Last + 1,
                   messages => max(0, min(Last, Committed) + 1 - First)};
