@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/onsi/gomega/types"
@@ -19,14 +20,16 @@ func Uphold(checks ...check.Name) types.GomegaMatcher {
 	return &verdictMatcher{expected: check.Held, checks: checks}
 }
 
-// Violate ends a control, whose set-up is unsafe on purpose. It passes only if the named check is violated.
-func Violate(name check.Name) types.GomegaMatcher {
-	return &verdictMatcher{expected: check.Violated, checks: []check.Name{name}}
+// Violate ends a control, whose set-up is unsafe on purpose. It passes only if the named check is violated,
+// and each mark stands in one of its stories, as `stoat check` prints them. Marks keep out any other cause.
+func Violate(name check.Name, marks ...string) types.GomegaMatcher {
+	return &verdictMatcher{expected: check.Violated, checks: []check.Name{name}, marks: marks}
 }
 
 type verdictMatcher struct {
 	expected check.Verdict
 	checks   []check.Name
+	marks    []string
 	message  string
 }
 
@@ -65,21 +68,41 @@ func (m *verdictMatcher) Match(actual any) (bool, error) {
 func (m *verdictMatcher) shortfall(result *check.Result) string {
 	var violated []string
 	for _, name := range check.Names() {
-		if outcome := result.Checks[name]; outcome != nil && outcome.Verdict == check.Violated && result.Waived[name] == "" {
-			violated = append(violated, fmt.Sprintf("%s (%d)", name, outcome.Count))
+		if isViolated(result, name) && result.Waived[name] == "" {
+			violated = append(violated, fmt.Sprintf("%s (%d)", name, result.Checks[name].Count))
 		}
 	}
 	switch {
 	case m.expected == check.Violated:
-		if outcome := result.Checks[m.checks[0]]; result.Verdict != check.Violated || outcome == nil || outcome.Verdict != check.Violated {
-			return fmt.Sprintf("the control was not caught: %s should be violated", m.checks[0])
-		}
+		return m.missedCatch(result)
 	case result.Verdict == check.Violated:
 		return "violated: " + strings.Join(violated, ", ")
 	case result.Verdict != check.Held:
 		return "inconclusive: " + strings.Join(result.Reasons, "; ")
 	}
 	return ""
+}
+
+// missedCatch is empty if a control was caught for the reason that it names.
+func (m *verdictMatcher) missedCatch(result *check.Result) string {
+	name := m.checks[0]
+	if result.Verdict != check.Violated || !isViolated(result, name) {
+		return fmt.Sprintf("the control was not caught: %s should be violated", name)
+	}
+	for _, mark := range m.marks {
+		if !slices.ContainsFunc(result.Checks[name].Stories, func(s check.Story) bool { return strings.Contains(s.First+": "+s.What, mark) }) {
+			return fmt.Sprintf("the control was caught for another reason: no story of %s says %q", name, mark)
+		}
+	}
+	if name == check.Liveness && isViolated(result, check.NoLoss) && result.Waived[check.NoLoss] == "" {
+		return "the control should only stand still, but it also lost messages"
+	}
+	return ""
+}
+
+func isViolated(result *check.Result, name check.Name) bool {
+	outcome := result.Checks[name]
+	return outcome != nil && outcome.Verdict == check.Violated
 }
 
 func (m *verdictMatcher) FailureMessage(any) string { return m.message }
