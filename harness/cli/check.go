@@ -20,7 +20,8 @@ func checkCommand() *cobra.Command {
 		Short: "Judge a recorded history",
 		Long: "Judge a recorded history. FILE holds JSON Lines, may end in .zst or .gz, and is - for standard input.\n" +
 			"Exit codes: 0 held, 1 violated, 2 bad input or usage, 3 inconclusive.",
-		Args: cobra.ExactArgs(1),
+		Example: "  stoat check history.jsonl\n  stoat check history.jsonl.zst --explain go-publisher-1-7",
+		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			// The heap holds almost no pointers, so collecting often is cheap and keeps the peak low.
 			debug.SetGCPercent(20)

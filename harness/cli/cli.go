@@ -39,13 +39,39 @@ func rootCommand(commandLine []string) *cobra.Command {
 	}
 	root.SetArgs(commandLine)
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(runCommand(commandLine), listCommand(), upCommand(), hostCommand(), faultCommand(), downCommand())
-	root.AddCommand(doctorCommand(), cleanCommand(), initCommand(), versionCommand())
-	root.AddCommand(setupCommand(), checkCommand(), reportCommand(), compareCommand(), lintCommand())
-	root.AddCommand(interopCommand(commandLine), conformanceCommand())
-	root.AddCommand(verifyCommand(commandLine))
-	root.AddCommand(soakCommand(), replayCommand(), shrinkCommand())
+	addGroup(root, "Run scenarios", runCommand(commandLine), listCommand(), interopCommand(commandLine), conformanceCommand(), initCommand())
+	addGroup(root, "Try your own system", verifyCommand(commandLine), lintCommand())
+	addGroup(root, "Search for failures", soakCommand(), replayCommand(), shrinkCommand())
+	addGroup(root, "Read results", checkCommand(), reportCommand(), compareCommand())
+	addGroup(root, "Play with a cluster", upCommand(), hostCommand(), faultCommand(), downCommand())
+	addGroup(root, "Look after the machine", doctorCommand(), setupCommand(), cleanCommand(), versionCommand())
 	return root
+}
+
+// addGroup adds commands under a title in the help. One that gets too few or too many arguments shows its usage.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		if validate := command.Args; validate != nil {
+			command.Args = func(command *cobra.Command, arguments []string) error {
+				if err := validate(command, arguments); err != nil {
+					return fmt.Errorf("%w; the usage is `%s`", err, command.UseLine())
+				}
+				return nil
+			}
+		}
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
+
+// completeFlag has the shell offer a flag's values, and no files.
+func completeFlag[Word ~string](command *cobra.Command, flag string, values ...Word) {
+	var words []string
+	for _, value := range values {
+		words = append(words, string(value))
+	}
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 func exitCode(err error) int {

@@ -37,6 +37,8 @@ func TestMistakesAreBadUsageAndSayWhatWasMeant(t *testing.T) {
 		"fault kill rabbit rabbit": "twice",
 		"fault pause":              "stoat fault pause NODE",
 		"fault kill rabbit":        "stoat up",
+		"compare old":              "stoat compare OLD NEW",
+		"replay":                   "stoat replay PLAN",
 		"up --nodes 4":             "1 to 3",
 	} {
 		_, err := stoatSays(t, strings.Fields(line)...)
@@ -72,7 +74,9 @@ func TestJSONIsAllThatIsPrinted(t *testing.T) {
 }
 
 func TestTheShellCompletesLabelsFaultsAndNodes(t *testing.T) {
-	for line, want := range map[string]string{"run --labels": "quorum\n", "fault": "kill\t", "fault kill": "mirror-2\n", "run": "hello from Node"} {
+	for line, want := range map[string]string{
+		"run --labels": "quorum\n", "fault": "kill\t", "fault kill": "mirror-2\n", "run": "hello from Node", "verify --faults": "wipe\n",
+	} {
 		NewWithT(t).Expect(stoatSays(t, append(strings.Fields("__complete "+line), "")...)).To(ContainSubstring(want))
 	}
 }

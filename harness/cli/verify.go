@@ -68,6 +68,7 @@ func verifyCommand(commandLine []string) *cobra.Command {
 	flags.BoolVar(&options.AsQuorum, "as-quorum", false, "try the mirrored queues as quorum queues")
 	flags.StringVar(&options.Out, "out", defaultOut, "the result folder `DIR`")
 	flags.BoolVar(&asJSON, "json", false, "print the summary and the table as one JSON object, and the progress to standard error")
+	completeFlag(command, "faults", append(verify.Faults(), verify.KillApp)...)
 	command.SetFlagErrorFunc(refuseBadFlags(commandLine))
 	return command
 }
