@@ -71,7 +71,7 @@ func (l *Log) keep(line string) {
 		}
 	}
 	if line = strings.TrimSpace(line); line != "" {
-		l.last = append(l.last[max(0, len(l.last)-lastLines+1):], fmt.Sprintf("%.200s", line))
+		l.last = append(l.last[max(0, len(l.last)-lastLines+1):], fmt.Sprintf("%.400s", line))
 	}
 }
 

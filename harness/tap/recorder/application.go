@@ -32,6 +32,7 @@ type application struct {
 	refused  map[string]Refusal // by subject, until the broker agrees
 
 	lives           int // how often it has been killed
+	turnedAway      int // connections in a row that ended without a word after the tuning
 	openConnections int
 	newest          *connection
 	subscriptions   map[*queue]*interest
@@ -54,7 +55,7 @@ func newApplication(name string) *application {
 func (a *application) connected(c *connection) {
 	a.Connections++
 	a.openConnections++
-	a.newest = c
+	a.newest, a.turnedAway = c, 0
 	a.accept(loggingIn)
 }
 

@@ -16,6 +16,7 @@ type connection struct {
 	channels map[uint16]*channel
 
 	exclusive []string // the queues that go when it does
+	tuned     bool
 	opened    bool
 	leaving   bool // the client has asked to close, or has simply gone
 	dismissed bool // the broker has asked to close
@@ -116,6 +117,7 @@ func (c *connection) Close(hungUp bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.leaving = c.leaving || hungUp && !c.dismissed
+	c.noteWordlessRefusal()
 	c.end()
 	c.flush()
 }
@@ -124,7 +126,7 @@ func (c *connection) clientControl(method wire.Method, arguments wire.Decoder) {
 	switch method {
 	case wire.ConnectionTuneOk:
 		arguments.Short()
-		c.frameMax = arguments.Long()
+		c.frameMax, c.tuned = arguments.Long(), true
 	case wire.ConnectionOpen:
 		c.vhost = string(arguments.ShortString())
 	case wire.ConnectionClose:

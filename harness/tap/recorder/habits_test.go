@@ -126,3 +126,15 @@ func TestARefusalStandsUntilTheBrokerAgrees(t *testing.T) {
 	declare(2).hears(refusal)
 	s.Expect(s.Refusals()).To(ConsistOf(HaveField("OnceAccepted", true)))
 }
+
+func TestABrokerThatKeepsHangingUpOnTheTuningRefuses(t *testing.T) {
+	s := newStage(t, oneQueue())
+	s.connect("app").Close(false)
+	for range 2 {
+		s.Expect(s.Refusals()).To(BeEmpty())
+		try := s.Observe("app")
+		try.FromClient(nil, frame(wire.MethodFrame, 0, wire.NewMethod(wire.ConnectionTuneOk).Short(0).Long(4096)))
+		try.Close(false)
+	}
+	s.Expect(s.Refusals()).To(ConsistOf(And(HaveField("Answer", ContainSubstring("frame_max of 4096")), HaveField("OnceAccepted", true))))
+}

@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -11,6 +12,7 @@ const (
 	loggingIn = "connecting"
 	// connectionForced is how a node that stops, or is in maintenance, sends clients elsewhere.
 	connectionForced = 320
+	leastFrameMax    = 8192
 )
 
 // Refusal is something that the broker refused an application, and has not agreed to since.
@@ -62,6 +64,20 @@ func (c *connection) closedByBroker(d wire.Decoder) {
 	}
 	for _, ch := range c.channels {
 		ch.noteRefusal(why)
+	}
+}
+
+// noteWordlessRefusal is for a broker that dislikes a client's tuning, and only hangs up. One such end may be a fault's.
+func (c *connection) noteWordlessRefusal() {
+	if !c.tuned || c.opened || c.leaving || c.dismissed {
+		return
+	}
+	if c.app.turnedAway++; c.app.turnedAway > 1 {
+		answer := "the broker hangs up after connection.tune-ok, and its log says why"
+		if c.frameMax > 0 && c.frameMax < leastFrameMax {
+			answer = fmt.Sprintf("the broker hangs up on a frame_max of %d; from RabbitMQ 4.1 the least is %d", c.frameMax, leastFrameMax)
+		}
+		c.app.refuse(loggingIn, answer)
 	}
 }
 
