@@ -13,7 +13,7 @@ test-cluster:
 
 test: setup
 	go test ./...
-	go test -tags docker -count 1 -p 1 -timeout 15m -run Docker ./harness ./harness/cluster ./harness/skeleton ./cmd/stoat
+	go test -tags docker -count 1 -p 1 -timeout 15m -run Docker ./harness ./harness/cluster ./harness/skeleton ./harness/soak ./cmd/stoat
 
 # The clients, the recorder and the routing model against real nodes, which the tests boot.
 test-broker: setup

@@ -46,7 +46,7 @@ func TestDockerNoMishapPasses(t *testing.T) {
 		g.Expect(scenario.Passed).To(BeFalse(), scenario.Name)
 		g.Expect(scenario.Verdict).To(Equal(wanted.verdict), scenario.Name)
 		g.Expect(scenario.Reason).To(MatchRegexp(wanted.reason), scenario.Name)
-		g.Expect(len(scenario.OutOfMemory) > 0).To(Equal(strings.Contains(wanted.reason, "memory")), scenario.Name)
+		g.Expect(scenario.OutOfMemory).To(HaveLen(strings.Count(wanted.reason, "memory")), scenario.Name)
 		if scenario.History == "" {
 			continue
 		}
