@@ -202,8 +202,7 @@ func (r *Run) awaitEmpty(queues []*Queue, endless func() bool, stoodStillAt map[
 			return stuck{history.Drains, q.name, fmt.Sprintf("%v, and delivered nothing for %s to a new subscription either", holds, standstillLimit)}
 		}
 		stoodStillAt[q] = delivered
-		q.stranded(history.Delivers, q.name, fmt.Sprintf("%v, and delivered nothing for %s, so its consumers had to subscribe again", holds, standstillLimit))
-		return nil
+		return q.stranded(history.Delivers, q.name, fmt.Sprintf("%v, and delivered nothing for %s, so its consumers had to subscribe again", holds, standstillLimit))
 	})
 }
 

@@ -58,17 +58,22 @@ func (r *Run) unlessStuck(steps func()) {
 	steps()
 }
 
-// getStuck records the violation, unless it is the Docker engine that does not answer.
-func (r *Run) getStuck(at stuck) {
-	ginkgo.GinkgoHelper()
+// ruleOutEngine is an error if the Docker engine does not answer, since a standstill then says nothing of the broker.
+func (r *Run) ruleOutEngine(saw string) error {
 	ctx, cancel := context.WithTimeout(r.ctx, closeLimit)
 	defer cancel()
 	if err := cluster.Each(ctx, r.cluster.Nodes, func(node *cluster.Node, ctx context.Context) error {
 		_, err := node.Shell(ctx, "true")
 		return err
 	}); err != nil {
-		r.must(fmt.Errorf("%s; but the Docker engine may be to blame: %w", at.saw, err))
+		return fmt.Errorf("%s; but the Docker engine may be to blame: %w", saw, err)
 	}
+	return nil
+}
+
+func (r *Run) getStuck(at stuck) {
+	ginkgo.GinkgoHelper()
+	r.must(r.ruleOutEngine(at.saw))
 	r.stuck = true
 	r.ExpectProgress(at.kind, at.target, false, at.saw)
 	r.doubt("the scenario was cut short, because the cluster is stuck")
@@ -120,9 +125,19 @@ func (r *Run) mend(ctx context.Context, last bool, heal func(context.Context) er
 	return err
 }
 
-func crashed(exit cluster.Exit) bool { return !exit.Asked && !exit.OutOfMemory && exit.Unknown == nil }
+// crashed says whether the broker itself is to blame for its exit. SIGKILL always comes from outside,
+// such as from a host that is short of memory, which Docker need not report as that.
+func crashed(exit cluster.Exit) bool {
+	return !exit.Asked && !exit.OutOfMemory && exit.Unknown == nil && exit.Code != cluster.ExitKilled
+}
 
+// unrecovered says what is stuck after a heal that did not end. If the cluster is whole, it was the harness.
 func (r *Run) unrecovered(ctx context.Context, waiting error) error {
+	look, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	if r.cluster.AwaitHealthy(look) == nil {
+		return fmt.Errorf("the cluster is whole, but the heal did not end: %w", waiting)
+	}
 	for _, node := range r.cluster.Up() {
 		if node.Greets(ctx) != nil {
 			return stuck{history.Boots, node.Name, fmt.Sprintf("%s takes no connections %s after the heal: %v", node, r.recoveryLimit, waiting)}

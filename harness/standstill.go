@@ -16,13 +16,17 @@ import (
 func (q *Queue) MayStrandClients(reason string) { q.strandingExcuse = reason }
 
 // stranded records a standstill that the harness is about to end for a client.
-func (q *Queue) stranded(kind, target, saw string) {
+func (q *Queue) stranded(kind, target, saw string) error {
+	if err := q.run.ruleOutEngine(saw); err != nil {
+		return err
+	}
 	if q.strandingExcuse == "" {
 		q.run.ExpectProgress(kind, target, false, saw)
-		return
+		return nil
 	}
 	q.run.history.Record(history.Event{Type: history.Progress, Kind: kind, Target: target, Met: new(false), Evidence: saw, Reason: q.strandingExcuse})
 	q.run.Note(saw + "; this is allowed because " + q.strandingExcuse)
+	return nil
 }
 
 // whileConfirmed runs a wait that needs some publishers to get confirms. If none of them does, their links are
@@ -43,8 +47,11 @@ func (r *Run) whileConfirmed(ctx context.Context, publishers []*Client, wait fun
 	}
 	for _, c := range publishers {
 		name := c.Process().Name()
-		c.destination().stranded(history.Confirms, name, fmt.Sprintf("%s got no confirm for %d messages to %s for %s, so it had to connect again",
-			name, r.tally.unsettled(name), c.destination().name, standstillLimit))
+		saw := fmt.Sprintf("%s got no confirm for %d messages to %s for %s, so it had to connect again",
+			name, r.tally.unsettled(name), c.destination().name, standstillLimit)
+		if err := c.destination().stranded(history.Confirms, name, saw); err != nil {
+			return err
+		}
 		r.tap.Reset(func(client string) bool { return client == name }).Remove()
 	}
 	ranOut, err := r.patiently(ctx, standstillLimit, confirms, wait)

@@ -45,7 +45,7 @@ func (r *Run) mishap() error {
 			if exit.OutOfMemory {
 				return fmt.Errorf("%s was killed for lack of memory", node)
 			}
-			if !exit.Asked && !r.mending.Load() {
+			if !exit.Asked && (!r.mending.Load() || !crashed(exit)) {
 				return fmt.Errorf("%s died unasked, with exit code %d", node, exit.Code)
 			}
 		}

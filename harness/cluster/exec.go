@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -56,6 +57,9 @@ func (e *Engine) exec(ctx context.Context, c command) (string, error) {
 		}
 		return err
 	})
+	if errors.Is(err, await.ErrTimeout) { // callers take that for a broker that was too slow
+		return "", errors.New("the Docker engine " + err.Error())
+	}
 	if err == nil && state.ExitCode != 0 {
 		err = fmt.Errorf("exit %d: %s", state.ExitCode, strings.TrimSpace(stdout.String()+stderr.String()))
 	}

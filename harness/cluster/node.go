@@ -58,6 +58,9 @@ type Exit struct {
 	Unknown error
 }
 
+// ExitKilled is the exit code of a broker that got SIGKILL.
+const ExitKilled = 137
+
 // ErlangName is the name by which the brokers know the node.
 func (n *Node) ErlangName() string { return ErlangName(n.Name) }
 

@@ -10,7 +10,7 @@ import (
 // The exit codes of a broker that shut down, and of one that got SIGKILL.
 const (
 	exitClean  = 0
-	exitKilled = 137
+	exitKilled = cluster.ExitKilled
 )
 
 // outage is what the faults that take brokers down share: their exits as evidence, and a restart as the cure.
