@@ -19,14 +19,14 @@ var _ = Describe("control: liveness catches", Label("control", "liveness"), func
 		run.Traffic(run.Queue("orders", Classic), Publishers(Go))
 		run.Heal(run.Inject(lasting("suspend-channels", run.Node("rabbit"), `[sys:suspend(C) || C <- rabbit_channel:list_local()], ok`)))
 		run.AwaitConfirms(1000)
-		Expect(run.Finish()).To(Violate(check.Liveness))
+		Expect(run.Finish()).To(Violate(check.Liveness, "confirms go-publisher-1"))
 	})
 
 	It("a queue without a leader", func(ctx SpecContext) {
 		run := Start(ctx, OneNode)
 		run.Backlog(run.Queue("orders", Quorum), 100, Publishers(Go))
 		run.Heal(run.Inject(lasting("stop-member", run.Node("rabbit"), `[ok = ra:stop_server(quorum_queues, amqqueue:get_pid(Q)) || Q <- rabbit_amqqueue:list()], ok`)))
-		Expect(run.Finish()).To(Violate(check.Liveness))
+		Expect(run.Finish()).To(Violate(check.Liveness, "leader orders"))
 	})
 
 	It("a node that cannot boot", func(ctx SpecContext) {
@@ -35,7 +35,7 @@ var _ = Describe("control: liveness catches", Label("control", "liveness"), func
 		run.Backlog(run.Queue("orders", Quorum), 100, Publishers(Go))
 		damage := run.Inject(lasting("corrupt-flags", node, `ok = file:write_file(rabbit_feature_flags:enabled_feature_flags_list_file(), <<"[">>)`))
 		run.Heal(damage, run.Inject(fault.Kill(node)))
-		Expect(run.Finish()).To(Violate(check.Liveness))
+		Expect(run.Finish()).To(Violate(check.Liveness, "boot rabbit"))
 	})
 })
 

@@ -20,7 +20,7 @@ var _ = Describe("a partitioned quorum queue", Label("quorum", "partitions"), fu
 		run.Traffic(orders, Publishers(Go), Via(orders.Leader()))
 		run.Consumer(Node, orders, Work(20*time.Millisecond), Via(orders.Follower()))
 		survive(run, fault.CutOff(orders.Follower()))
-		Expect(run.Finish()).To(Violate(check.Liveness))
+		Expect(run.Finish()).To(Violate(check.Liveness, "deliveries orders"))
 	})
 })
 

@@ -59,7 +59,7 @@ var _ = Describe("upstream:", Label("upstream", "clients"), func() {
 
 		Expect(run.Finish()).To(verdict)
 	},
-		Entry("is refused in 0.10.5", Label("control"), "amqplib@0.10.5", Violate(check.Expectations)),
+		Entry("is refused in 0.10.5", Label("control"), "amqplib@0.10.5", Violate(check.Expectations, "during opening handshake")),
 		Entry("connects in 0.10.6", "amqplib@0.10.6", Uphold(check.Expectations)),
 	)
 

@@ -45,7 +45,7 @@ var _ = Describe("upstream: a cluster", Label("upstream"), func() {
 
 		Expect(run.Finish()).To(verdict)
 	},
-		Entry("stops confirming on 3.10.8", Label("control"), threeOldNodes(), Violate(check.Liveness)),
+		Entry("stops confirming on 3.10.8", Label("control"), threeOldNodes(), Violate(check.Liveness, "confirms channel-1")),
 		Entry("confirms everything on 3.13", []Setup{Mirroring}, Uphold(check.NoLoss, check.Order, check.Liveness)),
 	)
 
@@ -53,7 +53,7 @@ var _ = Describe("upstream: a cluster", Label("upstream"), func() {
 		run := Start(ctx, threeOldNodes()...)
 		run.Channel().Send(run.Queue("orders", Classic), 10)
 		run.Heal(run.Inject(fault.Blackout(run.Nodes()...)))
-		Expect(run.Finish()).To(Violate(check.Liveness))
+		Expect(run.Finish()).To(Violate(check.Liveness, "boot rabbit: rabbit died by itself"))
 	})
 
 	DescribeTable("whose links drop for milliseconds (server 17319)", Label("quorum", "links"), func(ctx SpecContext, wishes []Setup, verdict OmegaMatcher) {
@@ -70,7 +70,7 @@ var _ = Describe("upstream: a cluster", Label("upstream"), func() {
 		Expect(run.Finish()).To(verdict)
 	},
 		Entry("stays split under Mnesia and pause_minority", Label("control"),
-			[]Setup{Version(pinned), Mnesia, Conf("cluster_partition_handling = pause_minority")}, Violate(check.Liveness)),
+			[]Setup{Version(pinned), Mnesia, Conf("cluster_partition_handling = pause_minority")}, Violate(check.Liveness, "recovery cluster", "is partitioned from [rabbit@")),
 		Entry("is whole under Khepri", threePinnedNodes(), Uphold(check.NoLoss, check.Resync, check.Liveness)),
 	)
 

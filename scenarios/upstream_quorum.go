@@ -52,7 +52,7 @@ var _ = Describe("upstream: a quorum queue", Label("upstream", "quorum"), func()
 		Expect(run.Finish()).To(verdict)
 	},
 		// Under Mnesia the heal would restart the node, and the channel with it.
-		Entry("never confirms on that channel again on 4.1.3", Label("control"), []Setup{Version("4.1.3"), ShortTicks, Khepri}, Violate(check.Liveness)),
+		Entry("never confirms on that channel again on 4.1.3", Label("control"), []Setup{Version("4.1.3"), ShortTicks, Khepri}, Violate(check.Liveness, "confirms go-publisher-2")),
 		Entry("goes on confirming on "+pinned, threePinnedNodes(), Uphold(check.NoLoss, check.Liveness)),
 	)
 
@@ -117,7 +117,7 @@ var _ = Describe("upstream: a quorum queue", Label("upstream", "quorum"), func()
 		publisher.Send(run.Queue("orders", Quorum, Young), 32)
 		run.Heal(run.Inject(fault.Kill(run.Nodes()...)))
 
-		Expect(run.Finish()).To(Violate(check.Liveness))
+		Expect(run.Finish()).To(Violate(check.Liveness, "leader orders"))
 	},
 		Entry("comes back empty and leaderless on one node", onePinnedNode()),
 		Entry("comes back empty and leaderless on three nodes", threePinnedNodes()),
