@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/stoat-harness/stoat/harness/check"
+	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/suggest"
 )
 
@@ -25,8 +26,6 @@ const (
 
 // Languages lists those that a plan's clients may be in.
 func Languages() []string { return []string{"go", "node", "python"} }
-
-func nodeNames() []string { return []string{"rabbit", "mirror-1", "mirror-2"} }
 
 // Check refuses a plan that cannot run, or whose faults go beyond what its set-up promises.
 func (p Plan) Check() error {
@@ -82,7 +81,7 @@ func (p Plan) checkBroker() error {
 
 func (p Plan) checkClients(role string, clients []Client) error {
 	for index, c := range clients {
-		if err := cmp.Or(oneOf("language", c.Language, Languages()...), oneOf("node", c.Via, nodeNames()[:p.Nodes]...)); err != nil {
+		if err := cmp.Or(oneOf("language", c.Language, Languages()...), oneOf("node", c.Via, cluster.NodeNames()[:p.Nodes]...)); err != nil {
 			return fmt.Errorf("%s %d: %w", role, index+1, err)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/stoat-harness/stoat/harness/cluster"
 )
 
 const (
@@ -187,7 +189,7 @@ func (p Plan) cost(a aimed) int {
 func (d *Deck) clients(count, nodes int) (clients []Client) {
 	first := d.random.IntN(nodes)
 	for index := range count {
-		clients = append(clients, Client{pick(d, Languages()), nodeNames()[(first+index)%nodes]})
+		clients = append(clients, Client{pick(d, Languages()), cluster.NodeNames()[(first+index)%nodes]})
 	}
 	return clients
 }

@@ -56,6 +56,7 @@ func Read(file io.Reader) (p Plan, err error) {
 	case *head.Format > Format:
 		return p, fmt.Errorf("the plan has format %d, and this release reads format %d: upgrade stoat", *head.Format, Format)
 	}
+	p.BodyBytes, p.Prefetch = 64, 100 // set first, so that a 0 in the file is refused: to AMQP it means no limit
 	if err := json.Unmarshal(text, &p); err != nil {
 		return p, explain(text, err)
 	}
@@ -125,14 +126,13 @@ func fieldNamed(shape reflect.Type, key string) (reflect.Type, error) {
 	return nil, suggest.Unknown("field", key, known)
 }
 
-// tidy spells each word one way, and fills in the defaults.
+// tidy spells each word one way, and fills in their defaults.
 func (p *Plan) tidy() {
 	word(&p.Broker, "")
 	word(&p.Queue, "")
 	word(&p.Unsafe, "")
 	word(&p.Violates, "")
 	p.Name = strings.Join(strings.Fields(p.Name), " ")
-	p.BodyBytes, p.Prefetch = cmp.Or(p.BodyBytes, 64), cmp.Or(p.Prefetch, 100)
 	for _, clients := range [][]Client{p.Publishers, p.Consumers} {
 		for index := range clients {
 			word(&clients[index].Language, "")

@@ -57,6 +57,7 @@ func TestABadPlanIsRefusedWithItsCause(t *testing.T) {
 		"at most 64 KiB":           text + strings.Repeat(" ", plan.MaxBytes),
 		"exceeded max depth":       strings.Repeat("[", 20_000),
 		"a plan must be an object": "[]",
+		"prefetch is 0":            with(`"prefetch": 10`, `"prefetch": 0`),
 		"a file holds one plan":    text + text,
 		"line 7: not JSON":         with(`"nodes": 3,`, `"nodes": 3`),
 		`lacks "format"`:           with(`"format": 1,`, ``),
