@@ -23,7 +23,7 @@ func TestAShellGivesTheRerunCommandsWordsBackUnchanged(t *testing.T) {
 	line := options.rerun(&report.Scenario{Name: name, Image: "rabbitmq:4", Digest: "rabbitmq@sha256:ab", Budgets: []budget.Outcome{{Kind: budget.Stall}}})
 	printed, err := exec.Command("sh", "-c", line).Output()
 	NewWithT(t).Expect(strings.Split(string(printed), "\n"), err).To(Equal(
-		[]string{"--image", "rabbitmq@sha256:ab", "--max-stall=1s", "--out", "results/rerun", "--", name, ""}))
+		[]string{"--max-stall=1s", "--image", "rabbitmq@sha256:ab", "--out", "results/rerun", "--", name, ""}))
 }
 
 func TestUnderGoTestTheRerunCommandIsGoTest(t *testing.T) {
@@ -60,4 +60,10 @@ func TestARunsBudgetMustBindAScenarioThatIsNoControl(t *testing.T) {
 	scenarios := []*report.Scenario{{Expected: check.Held, Passed: true}, {Expected: check.Violated, Passed: true, Budgets: measured}}
 	g.Expect(unmeasuredBudget(limits, scenarios)).To(MatchError(ContainSubstring("nothing to measure")))
 	g.Expect(unmeasuredBudget(limits, append(scenarios, &report.Scenario{Expected: check.Held, Passed: true, Budgets: measured}))).To(Succeed())
+}
+
+func TestATrialRunsAgainOnItsImageAndSparesItsEvidence(t *testing.T) {
+	trial := Trial{Rerun: func(folder string) []string { return []string{"replay", folder + "/plan.json"} }}
+	NewWithT(t).Expect(trial.rerun(&report.Scenario{Image: "rabbitmq:4.2", Digest: "sha256:abc"}, "a b")).To(
+		HaveSuffix(" replay 'a b/plan.json' --image sha256:abc --out results/rerun"))
 }

@@ -23,26 +23,37 @@ func (o Options) rerun(scenario *report.Scenario) string {
 	if o.Rerun != nil {
 		return o.Rerun(scenario)
 	}
-	words, image := slices.Clone(o.Command), cmp.Or(scenario.Digest, scenario.Image)
+	words := slices.Clone(o.Command)
 	if len(words) == 0 && o.test != "" {
-		return shellescape.QuoteCommand(rerunTest(o.test, scenario.Name, image))
+		return shellescape.QuoteCommand(rerunTest(o.test, scenario.Name, exactImage(scenario)))
 	}
 	if len(words) == 0 {
 		words = append(program(), "run")
-	}
-	if image != "" {
-		words = append(words, "--image", image)
 	}
 	for _, limit := range o.Budgets {
 		if slices.ContainsFunc(scenario.Budgets, func(outcome budget.Outcome) bool { return outcome.Kind == limit.Kind }) {
 			words = append(words, limit.Flag())
 		}
 	}
-	words = append(words, "--out", "results/rerun")
+	words = append(words, rerunFlags(scenario)...)
 	if strings.HasPrefix(scenario.Name, "-") {
 		words = append(words, "--")
 	}
 	return shellescape.QuoteCommand(append(words, scenario.Name))
+}
+
+func exactImage(scenario *report.Scenario) string { return cmp.Or(scenario.Digest, scenario.Image) }
+
+func rerunFlags(scenario *report.Scenario) (flags []string) {
+	if image := exactImage(scenario); image != "" {
+		flags = []string{"--image", image}
+	}
+	return append(flags, "--out", "results/rerun")
+}
+
+// rerun is the same for a scenario of a series.
+func (t Trial) rerun(scenario *report.Scenario, folder string) string {
+	return shellescape.QuoteCommand(slices.Concat(program(), t.Rerun(folder), rerunFlags(scenario)))
 }
 
 // program is how to start this program again. `go run` builds it in a folder that does not last.

@@ -36,8 +36,8 @@ type Trial struct {
 	Labels []string
 	// Limit bounds the whole scenario.
 	Limit time.Duration
-	// Rerun, given its folder, is the command that runs it again.
-	Rerun func(folder string) string
+	// Rerun, given its folder, is the arguments that run it again. They are followed by --image and --out.
+	Rerun func(folder string) []string
 	// Steps go from Start to Finish.
 	Steps func(context.Context) Record
 }
@@ -106,7 +106,7 @@ func (s *Series) Run(trial Trial) (*report.Scenario, *check.Result) {
 		}
 		suite.saveErr = errors.Join(suite.saveErr, r.compressHistory())
 		if result = r.verdict; err != nil {
-			scenario.Rerun = trial.Rerun(r.folder.path)
+			scenario.Rerun = trial.rerun(scenario, r.folder.path)
 		}
 	}
 	if err != nil {

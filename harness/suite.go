@@ -89,7 +89,7 @@ func (s *suite) account(work func() error) error {
 		s.progress.Recall(earlier)
 	}
 	earlierParts, _ := fs.Glob(os.DirFS(s.Out), "part-[0-9]*/summary.json")
-	for _, stale := range append(earlierParts, report.PageFile, report.MarkdownFile, report.VerifyFile) {
+	for _, stale := range append(earlierParts, report.PageFile, report.MarkdownFile, report.VerifyFile, report.SoakFile) {
 		_ = os.Remove(filepath.Join(s.Out, stale)) // a folder that refuses this also refuses the summary
 	}
 	if err = s.save(); err == nil {

@@ -41,7 +41,7 @@ func rootCommand(commandLine []string) *cobra.Command {
 	root.SetFlagErrorFunc(explainFlagError)
 	addGroup(root, "Run scenarios", runCommand(commandLine), listCommand(), interopCommand(commandLine), conformanceCommand(), initCommand())
 	addGroup(root, "Try your own system", verifyCommand(commandLine), lintCommand())
-	addGroup(root, "Search for failures", soakCommand(), replayCommand(), shrinkCommand())
+	addGroup(root, "Search for failures", soakCommand(commandLine), replayCommand(commandLine), shrinkCommand())
 	addGroup(root, "Read results", checkCommand(), reportCommand(), compareCommand())
 	addGroup(root, "Play with a cluster", upCommand(), hostCommand(), faultCommand(), downCommand())
 	addGroup(root, "Look after the machine", doctorCommand(), setupCommand(), cleanCommand(), versionCommand())

@@ -76,6 +76,7 @@ func TestJSONIsAllThatIsPrinted(t *testing.T) {
 func TestTheShellCompletesLabelsFaultsAndNodes(t *testing.T) {
 	for line, want := range map[string]string{
 		"run --labels": "quorum\n", "fault": "kill\t", "fault kill": "mirror-2\n", "run": "hello from Node", "verify --faults": "wipe\n",
+		"soak --unsafe": "lone-disk\n",
 	} {
 		NewWithT(t).Expect(stoatSays(t, append(strings.Fields("__complete "+line), "")...)).To(ContainSubstring(want))
 	}

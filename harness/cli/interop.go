@@ -50,7 +50,7 @@ func interopCommand(commandLine []string) *cobra.Command {
 	flags.StringArrayVar(&options.baselines, "baseline", nil, "for the libraries that this `FILE` names, use it in place of stoat's baselines")
 	flags.StringVar(&options.writeBaseline, "write-baseline", "", "write what this run found to a baseline `FILE`, for review")
 	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return errors.Join(explainFlagError(command, err), removeMatrix(outAmong(commandLine)))
+		return errors.Join(explainFlagError(command, err), removeMatrix(outAmong(commandLine, defaultOut)))
 	})
 	return command
 }

@@ -78,7 +78,7 @@ func runCommand(commandLine []string) *cobra.Command {
 func refuseBadFlags(commandLine []string) func(*cobra.Command, error) error {
 	return func(command *cobra.Command, err error) error {
 		err = explainFlagError(command, err)
-		harness.Refuse(outAmong(commandLine), err)
+		harness.Refuse(outAmong(commandLine, command.Flag("out").DefValue), err)
 		return err
 	}
 }
@@ -97,11 +97,11 @@ func exitAfter(summary *report.Summary, err error) error {
 }
 
 // outAmong finds --out, which may stand after the flag at which the parser gave up.
-func outAmong(commandLine []string) string {
+func outAmong(commandLine []string, otherwise string) string {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	flags.SetOutput(io.Discard)
-	out := flags.String("out", defaultOut, "")
+	out := flags.String("out", otherwise, "")
 	_ = flags.Parse(commandLine) // the first error has been reported
 	return *out
 }

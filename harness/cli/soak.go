@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -10,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stoat-harness/stoat/harness"
+	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/plan"
+	"github.com/stoat-harness/stoat/harness/report"
 	"github.com/stoat-harness/stoat/harness/soak"
 )
 
@@ -27,20 +30,54 @@ func placeFlags(command *cobra.Command, place *soak.Place, broker *string) {
 	flags.StringVar(broker, "broker", *broker, "run on this RabbitMQ series or release `VERSION`")
 	flags.StringVar(&place.Image, "image", "", "run on this broker `IMAGE`")
 	flags.StringVar(&place.Out, "out", defaultOut+"/"+command.Name(), "the result folder `DIR`")
-	command.MarkFlagsMutuallyExclusive("broker", "image")
-	command.PreRunE = func(*cobra.Command, []string) error {
-		if flags.Changed("image") && strings.TrimSpace(place.Image) == "" {
-			return errors.New("--image is empty")
+	completeFlag(command, "broker", harness.DefaultVersions()...)
+}
+
+func checkPlace(command *cobra.Command, place soak.Place) error {
+	switch given := command.Flags().Changed; {
+	case given("image") && given("broker"):
+		return errors.New("give --broker or --image, not both")
+	case given("image") && strings.TrimSpace(place.Image) == "":
+		return errors.New("--image is empty")
+	}
+	return nil
+}
+
+// judging adds --json to a command that gives a verdict in a folder. As with `run`, bad usage leaves no earlier verdict there.
+func judging(command *cobra.Command, commandLine []string, place *soak.Place, asJSON, planOnly *bool) {
+	command.Flags().BoolVar(asJSON, "json", false, "print the result as one JSON object, and the progress to standard error")
+	command.SetFlagErrorFunc(refuseBadFlags(commandLine))
+	run := command.RunE
+	command.RunE = func(command *cobra.Command, arguments []string) error {
+		if place.Progress = command.OutOrStdout(); *asJSON {
+			place.Progress = command.ErrOrStderr()
 		}
-		return nil
+		err := checkPlace(command, *place)
+		if err == nil {
+			err = run(command, arguments)
+		}
+		if _, ran := errors.AsType[exitError](err); err != nil && !ran && !*planOnly {
+			harness.Refuse(place.Out, err)
+		}
+		return err
 	}
 }
 
-func soakCommand() *cobra.Command {
+// printResult prints a result's fields after the verdict.
+func printResult(command *cobra.Command, summary *report.Summary, found *soak.Report, replays *soak.Replays) error {
+	return printJSON(command, struct {
+		Verdict check.Verdict `json:"verdict"`
+		Reason  string        `json:"reason,omitzero"`
+		*soak.Report
+		*soak.Replays
+	}{summary.Verdict, summary.Reason, found, replays})
+}
+
+func soakCommand(commandLine []string) *cobra.Command {
 	var (
-		place    soak.Place
-		limits   soak.Limits
-		planOnly bool
+		place            soak.Place
+		limits           soak.Limits
+		planOnly, asJSON bool
 	)
 	wishes := plan.Wishes{Broker: cluster.QuorumSeries}
 	command := &cobra.Command{
@@ -67,6 +104,8 @@ func soakCommand() *cobra.Command {
 				return fmt.Errorf("--plans must be 1 to %d", maxPlans)
 			case given("faults") && wishes.Faults < 1:
 				return fmt.Errorf("--faults must be 1 to %d", plan.MaxFaults)
+			case planOnly && asJSON:
+				return errors.New("--plan-only prints a JSON object for each plan: leave out --json")
 			case planOnly && place.Image != "":
 				return errors.New("--plan-only cannot ask an image for its version: give --broker")
 			case planOnly:
@@ -75,10 +114,12 @@ func soakCommand() *cobra.Command {
 			if _, err := plan.NewDeck(wishes); err != nil && place.Image == "" {
 				return err
 			}
-			place.Progress = command.OutOrStdout()
 			found, summary, err := soak.Soak(command.Context(), place, wishes, limits)
 			if found != nil {
-				found.Print(command.OutOrStdout())
+				found.Print(place.Progress)
+			}
+			if asJSON {
+				err = errors.Join(err, printResult(command, summary, found, nil))
 			}
 			return exitAfter(summary, err)
 		},
@@ -95,6 +136,9 @@ func soakCommand() *cobra.Command {
 	flags.IntVar(&wishes.Faults, "faults", 0, "give each plan `N` faults, however long that takes")
 	flags.StringVar((*string)(&wishes.Unsafe), "unsafe", "", fmt.Sprintf("soak a set-up with a `FLAW`, one of %s", plan.Flaws()))
 	flags.BoolVar(&wishes.Privileged, "privileged", false, "add power cuts and full disks, which need SYS_ADMIN and loop devices")
+	completeFlag(command, "queue", plan.Quorum, plan.Stream, plan.Mirrored, plan.Classic)
+	completeFlag(command, "unsafe", plan.Flaws()...)
+	judging(command, commandLine, &place, &asJSON, &planOnly)
 	return command
 }
 
@@ -130,12 +174,12 @@ func loadPlan(path, broker string) (plan.Plan, error) {
 	return p, p.Check()
 }
 
-func replayCommand() *cobra.Command {
+func replayCommand(commandLine []string) *cobra.Command {
 	var (
-		place    soak.Place
-		broker   string
-		times    int
-		planOnly bool
+		place            soak.Place
+		broker           string
+		times            int
+		planOnly, asJSON bool
 	)
 	command := &cobra.Command{
 		Use:   "replay PLAN",
@@ -155,10 +199,12 @@ func replayCommand() *cobra.Command {
 				_, err := command.OutOrStdout().Write(p.JSON())
 				return harnessFailed(err)
 			}
-			place.Progress = command.OutOrStdout()
 			replays, summary, err := soak.Replay(command.Context(), place, p, times)
 			if len(replays.Outcomes) > 0 {
-				replays.Print(command.OutOrStdout())
+				replays.Print(place.Progress)
+			}
+			if asJSON {
+				err = errors.Join(err, printResult(command, summary, nil, &replays))
 			}
 			return exitAfter(summary, err)
 		},
@@ -166,6 +212,7 @@ func replayCommand() *cobra.Command {
 	placeFlags(command, &place, &broker)
 	command.Flags().IntVar(&times, "times", 5, "run it `N` times")
 	command.Flags().BoolVar(&planOnly, "plan-only", false, "check the plan, print it as it was understood, and run nothing")
+	judging(command, commandLine, &place, &asJSON, &planOnly)
 	return command
 }
 
@@ -184,7 +231,7 @@ func shrinkCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, arguments []string) error {
 			p, err := loadPlan(arguments[0], broker)
-			if err != nil {
+			if err = cmp.Or(checkPlace(command, place), err); err != nil {
 				return err
 			}
 			if command.Flags().Changed("tries") && (tries < 1 || tries > maxRuns) {
@@ -198,7 +245,9 @@ func shrinkCommand() *cobra.Command {
 				return harnessFailed(err)
 			}
 			ending := "none of which can be left out"
-			if !shrunk.Minimal {
+			if shrunk.Unjudged > 0 {
+				ending = fmt.Sprintf("but %d tries of a smaller plan had no verdict", shrunk.Unjudged)
+			} else if !shrunk.Minimal {
 				ending = "and was interrupted"
 			}
 			fmt.Fprintf(place.Progress, "\nin %d runs it went from %d faults to %d, %s\n%s still violates %s\nthe plan: %s/%s\n",

@@ -19,6 +19,7 @@ const (
 	summaryFile  = "summary.json"
 	interopFile  = "interop.json"
 	VerifyFile   = "verify.json"
+	SoakFile     = "soak.json"
 	PageFile     = "report.html"
 	MarkdownFile = "summary.md"
 )

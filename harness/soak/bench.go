@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/stoat-harness/stoat/harness"
 	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/plan"
@@ -98,7 +96,7 @@ func (b bench) run(p plan.Plan, name string) (Outcome, bool) {
 		Name: fmt.Sprintf("%s: %s", name, p), Labels: []string{"soak", string(p.Queue)}, Steps: scriptOf(p).perform,
 		// Only a backstop, with room to fetch an image: each wait has a bound of its own.
 		Limit: 5*time.Minute + time.Duration(len(p.Faults))*patience,
-		Rerun: b.replayCommand,
+		Rerun: func(folder string) []string { return []string{"replay", filepath.Join(folder, planFile)} },
 	})
 	if scenario == nil {
 		return Outcome{}, false
@@ -137,14 +135,6 @@ func outcomeOf(p plan.Plan, scenario *report.Scenario, result *check.Result) Out
 		}
 	}
 	return o
-}
-
-func (b bench) replayCommand(folder string) string {
-	words := []string{os.Args[0], "replay", filepath.Join(folder, planFile)}
-	if b.Image != "" {
-		words = append(words, "--image", b.Image)
-	}
-	return shellescape.QuoteCommand(words)
 }
 
 var errNoRun = errors.New("interrupted before a plan had finished")

@@ -13,13 +13,13 @@ import (
 // Replays is how the runs of one plan went.
 type Replays struct {
 	// Violates is the check that the plan says it violates.
-	Violates check.Name
-	Outcomes []Outcome
+	Violates check.Name `json:"violates,omitzero"`
+	Outcomes []Outcome  `json:"runs"`
 }
 
 // Replay runs a plan so many times, or until Ctrl-C.
 func Replay(ctx context.Context, place Place, p plan.Plan, times int) (Replays, *report.Summary, error) {
-	replays := Replays{Violates: p.Violates}
+	replays := Replays{Violates: p.Violates, Outcomes: []Outcome{}}
 	summary, err := place.open(ctx, func(b bench) (err error) {
 		if p, err = b.fit(p); err != nil {
 			return err

@@ -23,8 +23,10 @@ const firstTries = 3
 type Shrunk struct {
 	Plan plan.Plan
 	Runs int
-	// Minimal is set if no fault can be left out, as far as the tries could tell. Ctrl-C leaves it unset.
-	Minimal bool
+	// Minimal is set if no fault can be left out, as far as the tries could tell. Ctrl-C leaves it unset,
+	// and so do Unjudged plans: smaller ones whose runs were all inconclusive.
+	Minimal  bool
+	Unjudged int
 }
 
 // Shrink cuts a plan down to the fewest faults that violate the same check. A smaller plan
@@ -52,6 +54,8 @@ type shrinker struct {
 	blame []int
 	// harmless has the plans that did not fail, each as its line.
 	harmless map[string]bool
+	// reason is that of the last inconclusive run.
+	reason string
 }
 
 func shrink(p plan.Plan, tries int, run runner) (Shrunk, error) {
@@ -60,14 +64,17 @@ func shrink(p plan.Plan, tries int, run runner) (Shrunk, error) {
 	case s.fails(p):
 	case s.interrupted:
 		return Shrunk{}, errNoRun
+	case s.Unjudged > 0:
+		return Shrunk{}, fmt.Errorf("all %d runs of the plan were inconclusive; the last: %s", s.Runs, s.reason)
 	default:
 		return Shrunk{}, fmt.Errorf("the plan did not violate %s in %d runs, so there is nothing to shrink; a rare failure needs more --tries", cmp.Or(p.Violates, "any check"), s.Runs)
 	}
 	s.tries = cmp.Or(tries, s.Runs)
 	for smaller := true; smaller; {
+		s.Unjudged = 0
 		smaller = slices.ContainsFunc(s.candidates(), func(kept []int) bool { return s.fails(s.Plan.Keeping(kept)) })
 	}
-	s.Minimal = !s.interrupted
+	s.Minimal = !s.interrupted && s.Unjudged == 0
 	return s.Shrunk, nil
 }
 
@@ -76,6 +83,7 @@ func (s *shrinker) fails(p plan.Plan) bool {
 	if s.harmless[p.String()] || p.Check() != nil {
 		return false
 	}
+	judged := false
 	for try := 0; try < s.tries && !s.interrupted; try++ {
 		o, finished := s.run(p, fmt.Sprintf("shrink run %d, with %d of the faults", s.Runs+1, len(p.Faults)))
 		if s.interrupted = !finished; s.interrupted {
@@ -88,8 +96,11 @@ func (s *shrinker) fails(p plan.Plan) bool {
 			s.Plan, s.blame = p, blame(len(p.Faults), o.result.Checks[p.Violates])
 			return true
 		}
+		judged, s.reason = judged || o.Verdict != check.Inconclusive, cmp.Or(o.Reason, s.reason)
 	}
-	s.harmless[p.String()] = true
+	if s.harmless[p.String()] = judged; !judged && !s.interrupted {
+		s.Unjudged++
+	}
 	return false
 }
 

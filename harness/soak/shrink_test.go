@@ -66,3 +66,12 @@ func TestShrinkClaimsNothingThatItDidNotSee(t *testing.T) {
 	g.Expect(err).To(MatchError(ContainSubstring("did not violate any check in 3 runs")))
 	g.Expect(shrink(p, 0, playing(check.Violated))).To(And(HaveField("Minimal", false), HaveField("Plan.Faults", HaveLen(10))))
 }
+
+func TestAnInconclusiveRunShowsNoFaultToBeNeeded(t *testing.T) {
+	g, p := NewWithT(t), tenFaults(t)
+	broken := make([]check.Verdict, 100)
+	g.Expect(shrink(p, 0, playing(append([]check.Verdict{check.Violated}, broken...)...))).To(
+		And(HaveField("Minimal", false), HaveField("Unjudged", BeNumerically(">=", 10))))
+	_, err := shrink(p, 0, playing(broken...))
+	g.Expect(err).To(MatchError("all 3 runs of the plan were inconclusive; the last: why"))
+}

@@ -19,9 +19,6 @@ import (
 	"github.com/stoat-harness/stoat/harness/report"
 )
 
-// File is the Report in a soak's result folder.
-const File = "soak.json"
-
 // mostInconclusive plans in a row end a soak: the machine is then the likely cause.
 const mostInconclusive = 5
 
@@ -54,8 +51,6 @@ type Report struct {
 func Soak(ctx context.Context, place Place, wishes plan.Wishes, limits Limits) (*Report, *report.Summary, error) {
 	var found *Report
 	summary, err := place.open(ctx, func(b bench) error {
-		path := filepath.Join(b.Out, File)
-		_ = os.Remove(path) // an earlier soak's; a folder that refuses this also refuses the new one
 		if b.Image != "" {
 			wishes.Broker = b.series.Broker()
 		}
@@ -66,7 +61,7 @@ func Soak(ctx context.Context, place Place, wishes plan.Wishes, limits Limits) (
 		fmt.Fprintf(b.series.Progress(), "soaking RabbitMQ %s with the seed %d\n", wishes.Broker, wishes.Seed)
 		found, err = search(deck, limits, b.run)
 		text, _ := json.Marshal(found) // a Report holds nothing that can fail to encode
-		return errors.Join(err, os.WriteFile(path, append(text, '\n'), 0o644))
+		return errors.Join(err, os.WriteFile(filepath.Join(b.Out, report.SoakFile), append(text, '\n'), 0o644))
 	})
 	return found, summary, err
 }
