@@ -111,7 +111,7 @@ func (a *Applications) blame(ctx context.Context, m *member) error {
 func (a *Applications) giveUpOn(m *member, when string) {
 	m.out = true
 	if slices.ContainsFunc(a.refusalsOf(m), func(refusal recorder.Refusal) bool { return refusal.OnceAccepted }) {
-		a.breach("the broker still grants "+m.name+" what it did at first", "it stood still "+when+a.clues(m))
+		a.breach("the broker still grants "+m.name+" what it did at first", m.name+" stood still "+when+a.clues(m))
 		return
 	}
 	a.doubt("%s stood still for %s %s, so the fault proves nothing about it%s", m.name, a.plan.Patience, when, a.clues(m))
