@@ -3,7 +3,7 @@ OUT ?= results
 # The shell reads these from its environment, so that any filter or path stays text.
 export LABELS OUT
 
-.PHONY: test-cluster test test-broker setup build lint bench bench-offline bench-clients bench-scenarios profile dist
+.PHONY: test-cluster test test-broker test-apps setup build lint bench bench-offline bench-clients bench-scenarios profile dist
 
 # `stoat run` does the set-up itself, so that a failure there is written to the summary too.
 test-cluster:
@@ -19,6 +19,10 @@ test: setup
 test-broker: setup
 	go test -tags broker -count 1 -p 1 ./harness/conformance ./harness/interop ./harness/tap/recorder ./harness/topology/crosscheck
 
+# Each careless sample application is caught, and each careful one holds. It needs curl and Docker Compose.
+test-apps: setup
+	go test -tags docker -count 1 -timeout 15m -run Docker ./harness/app
+
 setup: build
 	bin/stoat setup
 
@@ -26,7 +30,7 @@ build:
 	go build -o bin/stoat ./cmd/stoat
 
 lint:
-	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run
+	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run ./... ./testdata/apps/go/...
 	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 	.ci/lint-clients
 

@@ -14,6 +14,8 @@ type clientTally struct {
 	// calls has the channel of each request without a reply. It is nil for a process that is no caller.
 	calls    map[string]string
 	lastChan string
+	// tail has what a stream's consumer got since the drain began. It is nil for any other.
+	tail map[string]bool
 }
 
 func (t *tally) client(name string) *clientTally {
@@ -111,4 +113,7 @@ func (t *tally) countDelivery(event *history.Event) {
 	t.held[event.Client]++
 	c.deliveries, c.mostHeld = c.deliveries+1, max(c.mostHeld, t.held[event.Client])
 	delete(c.calls, event.ID)
+	if c.tail != nil {
+		c.tail[event.ID] = true
+	}
 }

@@ -109,7 +109,10 @@ func (r *Run) drain(queues []*Queue) {
 	r.readersOf(queues)
 	for _, q := range queues {
 		if q.kind == Stream {
-			// A stream never empties, so a last message marks its end.
+			// A stream never empties, so a last message marks its end. Each consumer is owed all of it.
+			for _, c := range r.consumersOf(q) {
+				r.tally.followTail(c.Process().Name())
+			}
 			r.Backlog(q, 1, Publishers(Go))
 		}
 	}
@@ -152,7 +155,7 @@ func (r *Run) drain(queues []*Queue) {
 func (r *Run) readersOf(queues []*Queue) (consumers []*Client) {
 	ginkgo.GinkgoHelper()
 	for _, q := range queues {
-		own := slices.DeleteFunc(r.liveClients(client.Consumer), func(c *Client) bool { return c.retired || c.queue() != q })
+		own := r.consumersOf(q)
 		if len(own) == 0 && !q.emptiesItself() {
 			own = append(own, r.Consumer(Go, q))
 		}
@@ -164,6 +167,10 @@ func (r *Run) readersOf(queues []*Queue) (consumers []*Client) {
 		c.orders.Unlock()
 	}
 	return consumers
+}
+
+func (r *Run) consumersOf(q *Queue) []*Client {
+	return slices.DeleteFunc(r.liveClients(client.Consumer), func(c *Client) bool { return c.retired || c.queue() != q })
 }
 
 // awaitEmpty waits until the queues are empty, or are known never to be while these subscriptions last.
@@ -229,6 +236,11 @@ func (r *Run) leftIn(state cluster.Queues, q *Queue) error {
 		return fmt.Errorf("%s holds %d messages on %s, with %d log entries to apply", q.name, view.Messages, leader, view.Written-view.Position)
 	case q.kind != Stream && view.Messages > 0:
 		return fmt.Errorf("%s holds %d messages on %s", q.name, view.Messages, leader)
+	}
+	for _, c := range r.consumersOf(q) {
+		if name := c.Process().Name(); r.tally.lacksLast(name, q.name) {
+			return fmt.Errorf("%s has not been read to its end by %s", q.name, name)
+		}
 	}
 	return nil
 }

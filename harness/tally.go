@@ -159,6 +159,19 @@ func (t *tally) lastIsFinished(queue string) bool {
 	})
 }
 
+// followTail begins to note what a stream's consumer gets.
+func (t *tally) followTail(client string) {
+	t.change(func() { t.client(client).tail = map[string]bool{} })
+}
+
+// lacksLast says whether a consumer that is followed has yet to get the message that was confirmed last.
+func (t *tally) lacksLast(client, queue string) bool {
+	return read(t, func() bool {
+		tail := t.client(client).tail
+		return tail != nil && !tail[t.queue(queue).lastID]
+	})
+}
+
 // watchBacklog returns a count of how much of the present backlog is left.
 func (t *tally) watchBacklog(queue string) (left func() int) {
 	cut := read(t, func() *cutoff { return t.queue(queue).cutAt(time.Now()) })

@@ -22,6 +22,17 @@ var _ = Describe("control: liveness catches", Label("control", "liveness"), func
 		Expect(run.Finish()).To(Violate(check.Liveness, "confirms go-publisher-1"))
 	})
 
+	It("one wedged reader of a stream beside a sound one", func(ctx SpecContext) {
+		run := Start(ctx, OneNode)
+		events := run.Queue("events", Stream)
+		run.Consumer(Go, events)
+		run.Heal(run.Inject(lasting("suspend-reader", run.Node("rabbit"),
+			`[sys:suspend(C) || C <- rabbit_channel:list_local(), rabbit_channel:info(C, [consumer_count]) == [{consumer_count, 1}]], ok`)))
+		run.Consumer(Node, events)
+		run.Backlog(events, 100, Publishers(Go))
+		Expect(run.Finish()).To(Violate(check.Liveness, "end by go-consumer-1"))
+	})
+
 	It("a queue without a leader", func(ctx SpecContext) {
 		run := Start(ctx, OneNode)
 		run.Backlog(run.Queue("orders", Quorum), 100, Publishers(Go))
