@@ -34,6 +34,8 @@ func (t *trial) adviceOnLoss(q *probe.Queue) string {
 		return "a stream confirms before it syncs to disk: keep its nodes on separate power, or " + toQuorum
 	case q.Gone && s.Expires != nil:
 		return "the queue expired, with its messages, while it had no consumer: remove x-expires or the policy's expires"
+	case q.Unbound:
+		return "the way to the queue was gone, and another queue's confirm hid that: " + keepTheExchange
 	case t.Fault == Partition && mirrored && handling == "pause_minority":
 		return "until it pauses, a node that is cut off confirms on new channels; this is " + knownBug + ", which quorum queues do not have: " + toQuorum
 	case t.Fault == Partition && mirrored:
@@ -53,7 +55,10 @@ func (t *trial) adviceOnLoss(q *probe.Queue) string {
 	}
 }
 
-const atLeastOnce = `set "dead-letter-strategy": "at-least-once" with "overflow": "reject-publish"`
+const (
+	atLeastOnce     = `set "dead-letter-strategy": "at-least-once" with "overflow": "reject-publish"`
+	keepTheExchange = `set "durable": true and "auto_delete": false on the exchange`
+)
 
 func (t *trial) adviceOnReplicas(q *probe.Queue) string {
 	switch {
@@ -79,7 +84,7 @@ func (t *trial) findings() (findings []report.Finding) {
 	}
 	add(func(q *probe.Queue) bool { return q.Returned > 0 && !q.Gone },
 		"the broker returned messages as unroutable, which without the mandatory flag it confirms and drops", "publish with mandatory, and send again what comes back")
-	add(func(q *probe.Queue) bool { return q.Unbound }, "the exchange or the binding that leads to the queue was gone afterwards", `set "durable": true and "auto_delete": false on the exchange`)
+	add(func(q *probe.Queue) bool { return q.Unbound }, "the exchange or the binding that leads to the queue was gone afterwards", keepTheExchange)
 	add(func(q *probe.Queue) bool { return q.Unanswered }, "the healed cluster left a publisher without confirms", stalls)
 	add(func(q *probe.Queue) bool { return q.Stranded }, "the healed cluster gave a consumer nothing more until it subscribed again", stalls)
 	return findings

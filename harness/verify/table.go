@@ -14,11 +14,14 @@ import (
 	"github.com/stoat-harness/stoat/harness/verify/probe"
 )
 
+// trialRow is the row for what belongs to neither a queue nor the applications.
+const trialRow = "(the rest)"
+
 // tabulate judges each trial's history again, queue by queue. A trial that did not finish fills its column with doubt.
 func (v *verification) tabulate(summary *report.Summary) *report.Verification {
 	table := &report.Verification{Subject: cmp.Or(v.Definitions, "applications"), Cells: []report.VerifyCell{}, Notes: v.notes(summary)}
 	for _, scenario := range summary.Scenarios {
-		name := faultOf(scenario)
+		name, first := faultOf(scenario), len(table.Cells)
 		t, result := v.trials[name], (*check.Result)(nil)
 		if t != nil {
 			result, _ = check.File(filepath.Join(v.Out, scenario.History)) // the scenario's reason says why not
@@ -27,9 +30,8 @@ func (v *verification) tabulate(summary *report.Summary) *report.Verification {
 		switch {
 		case !hasProbes(name):
 		case result == nil || !t.finished:
-			reason, _, _ := strings.Cut(cmp.Or(scenario.Reason, "it did not run"), "\n")
 			for _, q := range v.plan.Queues {
-				table.Cells = append(table.Cells, report.VerifyCell{Queue: q.Label, Fault: name, Detail: "not judged", Advice: reason})
+				table.Cells = append(table.Cells, report.VerifyCell{Queue: q.Label, Fault: name, Detail: "not judged", Advice: reasonOf(scenario)})
 			}
 		case t.probes != nil:
 			for _, q := range t.probes.Queues {
@@ -40,12 +42,30 @@ func (v *verification) tabulate(summary *report.Summary) *report.Verification {
 		if result != nil && t.party != nil {
 			t.party.Report(result, table)
 		}
+		table.Cells = append(table.Cells, remainder(scenario, table.Cells[first:])...)
 	}
 	for _, f := range v.system.Findings {
 		table.Findings = append(table.Findings, report.Finding{Severity: "lint", Subject: f.Where, Text: f.Message, Advice: f.Fix})
 	}
 	table.Findings, table.Notes = distinct(table.Findings), distinct(table.Notes)
 	return table
+}
+
+// remainder is a cell for what is wrong with a trial and shows in no other, so that no column looks better than its history.
+func remainder(scenario *report.Scenario, column []report.VerifyCell) []report.VerifyCell {
+	cell := report.VerifyCell{Queue: trialRow, Fault: faultOf(scenario), Detail: "no proof", Advice: reasonOf(scenario)}
+	switch shown := (&report.Verification{Cells: column}).Verdict(); {
+	case scenario.Broken() && shown != check.Violated:
+		cell.Verdict, cell.Detail = check.Violated, "violated"
+	case scenario.Passed || len(column) > 0 && shown != check.Held:
+		return nil
+	}
+	return []report.VerifyCell{cell}
+}
+
+func reasonOf(scenario *report.Scenario) string {
+	reason, _, _ := strings.Cut(cmp.Or(scenario.Reason, "it did not run"), "\n")
+	return reason
 }
 
 func hasProbes(fault string) bool { return fault == Upgrade || slices.Contains(Faults(), fault) }
@@ -84,6 +104,9 @@ func (v *verification) notes(summary *report.Summary) []string {
 	}
 	if v.Conf == "" {
 		notes = append(notes, "without --conf the brokers have RabbitMQ's default settings")
+	}
+	if len(v.plan.Queues) > 0 && !slices.ContainsFunc(v.faults, hasProbes) {
+		notes = append(notes, "only the applications meet these faults, so no probe tried the queues of the definitions")
 	}
 	if len(v.Skip) > 0 {
 		notes = append(notes, "left out by --skip: "+strings.Join(v.Skip, ", "))

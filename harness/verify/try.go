@@ -57,7 +57,7 @@ func (v *verification) try(ctx context.Context, name string) harness.Record {
 	}
 	t.endure(t.gather())
 	record := run.Finish()
-	t.finished = true
+	t.finished = !run.Stuck()
 	return record
 }
 
@@ -165,7 +165,10 @@ func (t *trial) endure(faults []fault.Fault) {
 		return
 	}
 	run.Do("sending probes under the fault", t.traffic.Endure)
-	run.Heal(injected...)
+	if run.Heal(injected...); run.Stuck() {
+		t.traffic.Stop() // no line may follow the history's end
+		return
+	}
 	run.Do("looking for what is gone", func(ctx context.Context) error {
 		left, err := harness.Export(ctx, t.Victim)
 		if err != nil || !t.traffic.Missing(left) {

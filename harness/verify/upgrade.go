@@ -24,7 +24,12 @@ func (v *verification) checkUpgrade() error {
 		return nil
 	}
 	from := v.system.Series
-	if v.UpgradeTo == from || !strings.HasPrefix(from, v.UpgradeTo+".") && semver.MustParse(v.UpgradeTo).LessThan(semver.MustParse(from)) {
+	before, oldErr := semver.NewVersion(from)
+	after, newErr := semver.NewVersion(v.UpgradeTo)
+	if err := errors.Join(oldErr, newErr); err != nil {
+		return fmt.Errorf("an upgrade from %s to %s: %w", from, v.UpgradeTo, err)
+	}
+	if v.UpgradeTo == from || !strings.HasPrefix(from, v.UpgradeTo+".") && after.LessThan(before) {
 		return fmt.Errorf("--upgrade-to %s is not newer than %s, which the run starts on; --image picks another", v.UpgradeTo, from)
 	}
 	return nil

@@ -49,6 +49,7 @@ func TestBadOptionsLeaveNoEarlierPass(t *testing.T) {
 		"cannot be partitioned":    func(o *Options) { o.Nodes, o.Faults = 1, []string{Partition} },
 		"needs --upgrade-to":       func(o *Options) { o.Faults = []string{Upgrade} },
 		"not newer than 4.2":       func(o *Options) { o.Image, o.UpgradeTo = "4.2", "4.1" },
+		"out of range":             func(o *Options) { o.UpgradeTo = "4.99999999999999999999" },
 		"no queue to try":          func(o *Options) { o.Skip = []string{"jobs", "reports", "payments", "scratch"} },
 	} {
 		g, options := NewWithT(t), legacyOptions()
@@ -68,6 +69,23 @@ func TestATrialThatDidNotFinishHoldsNothing(t *testing.T) {
 	g.Expect(table.Cells).To(And(HaveLen(4), HaveEach(And(HaveField("Verdict", check.Inconclusive), HaveField("Fault", PowerCut), HaveField("Advice", "no loop device")))))
 }
 
+func TestNoColumnLooksBetterThanItsHistory(t *testing.T) {
+	verdicts := []check.Verdict{check.Held, check.Inconclusive, check.Violated}
+	for _, history := range verdicts {
+		scenario := &report.Scenario{Name: group + " " + Kill, Expected: check.Held, Verdict: history, Passed: history == check.Held, Reason: "why\nat length"}
+		for _, shown := range verdicts {
+			column := []report.VerifyCell{{Verdict: shown}}
+			added, want := remainder(scenario, column), report.Worst(history, shown)
+			NewWithT(t).Expect((&report.Verification{Cells: append(column, added...)}).Verdict()).To(Equal(want))
+			if want == shown {
+				NewWithT(t).Expect(added).To(BeEmpty(), "only what no cell shows gets one")
+			}
+		}
+	}
+	table := prepared(t, legacyOptions()).tabulate(&report.Summary{Scenarios: []*report.Scenario{{Name: group + " " + KillApp, Reason: "api never connected"}}})
+	NewWithT(t).Expect(table.Cells).To(ConsistOf(report.VerifyCell{Queue: trialRow, Fault: KillApp, Detail: "no proof", Advice: "api never connected"}))
+}
+
 func TestEachCellSaysWhatToChange(t *testing.T) {
 	lost, kept := check.Debt{Owed: 100, Lost: 7}, check.Debt{Owed: 100}
 	for _, c := range []struct {
@@ -81,6 +99,7 @@ func TestEachCellSaysWhatToChange(t *testing.T) {
 		{"payments", Kill, probe.Observed{Replicas: 3}, check.Debt{}, check.Inconclusive, "owed no message"},
 		{"payments", Kill, probe.Observed{Doubt: "mirror-1 leads it"}, kept, check.Inconclusive, "mirror-1 leads it"},
 		{"payments", Kill, probe.Observed{Replicas: 3}, lost, check.Violated, "the broker may be to blame"},
+		{"payments", Kill, probe.Observed{Replicas: 3, Unbound: true}, lost, check.Violated, "on the exchange"},
 		{"jobs", Partition, probe.Observed{Replicas: 3}, lost, check.Violated, "set cluster_partition_handling = pause_minority"},
 		{"jobs", PowerCut, probe.Observed{Replicas: 3}, lost, check.Violated, "before it syncs to disk"},
 		{"reports", Restart, probe.Observed{Replicas: 2, Behind: 1}, kept, check.Violated, `"ha-sync-mode": "automatic"`},
