@@ -62,6 +62,15 @@ func TestABadRunLeavesNoEarlierPass(t *testing.T) {
 	}
 }
 
+func TestAnUnquotedCommandLeavesNoEarlierPass(t *testing.T) {
+	g, out := NewWithT(t), t.TempDir()
+	g.Expect(os.WriteFile(filepath.Join(out, "summary.json"), []byte(`{"verdict":"held","scenarios":[]}`), 0o644)).To(Succeed())
+	_, err := stoatSays(t, "verify", "--app", "node", "worker.js", "--out", out)
+	g.Expect(err).To(MatchError(ContainSubstring("in quotes")))
+	g.Expect(exitCode(err)).To(Equal(exitBadInput))
+	g.Expect(report.Load(out)).To(HaveField("Reason", ContainSubstring("in quotes")))
+}
+
 func TestJSONIsAllThatIsPrinted(t *testing.T) {
 	for line, key := range map[string]string{"list --json": "scenarios", "version --json": "version", "fault --json": "faults"} {
 		g := NewWithT(t)

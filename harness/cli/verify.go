@@ -26,7 +26,15 @@ func verifyCommand(commandLine []string) *cobra.Command {
   stoat verify --definitions definitions.json --image 3.13 --upgrade-to 4.2 --as-quorum
   stoat verify --app 'node worker.js' --app 'python3 api.py' --drive ./load.sh
   stoat verify --compose compose.yaml --broker-service rabbitmq --drive ./load.sh`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, stray []string) error {
+			if len(stray) == 0 {
+				return nil
+			}
+			// The words are not repeated, since they may be part of a command that holds a secret.
+			err := errors.New("verify takes only flags: put a command of several words in quotes, as in --app 'node worker.js'")
+			harness.Refuse(options.Out, err)
+			return err
+		},
 		RunE: func(command *cobra.Command, _ []string) error {
 			if options.Progress = command.OutOrStdout(); asJSON {
 				options.Progress = command.ErrOrStderr()
