@@ -110,14 +110,12 @@ func TestABadPlanIsRefusedWithItsCause(t *testing.T) {
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	g.Expect(err).NotTo(HaveOccurred())
 	defer taken.Close()
-	remote := filepath.Join(t.TempDir(), "compose.yaml")
-	g.Expect(os.WriteFile(remote, []byte("include:\r\n  - oci://registry.invalid/base\r\n"), 0o600)).To(Succeed())
 	t.Setenv("PATH", "")
 	port := taken.Addr().(*net.TCPAddr).Port
 	for cause, plan := range map[string]app.Plan{
 		"--app is empty": {Commands: []string{" "}}, "a port is 1 to 65535": {Listen: 70000}, strconv.Itoa(port): {Listen: port},
 		"needs --compose": {BrokerService: "mq"}, "needs an application": {Drive: "x"}, "no such file": {Compose: "absent.yaml"},
-		"contacts no host": {Compose: remote}, "needs Docker Compose": {Compose: "../../testdata/apps/compose/compose.yaml"},
+		"needs Docker Compose": {Compose: "../../testdata/apps/compose/compose.yaml"},
 	} {
 		g.Expect(plan.Validate(t.Context())).To(MatchError(ContainSubstring(cause)))
 	}

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,9 +18,6 @@ import (
 )
 
 const largestComposeFile = 4 << 20
-
-// remoteInclude finds the references that Compose would fetch just to read a file.
-var remoteInclude = regexp.MustCompile(`(?m)^[^#\n]*(?:include:|path:|file:|^\s*-)[\s\["']*((?:oci|git|ssh)://|git@|github\.com/|https?://\S+\.git\b)`)
 
 // object is part of a project, as `compose config` prints it: in the long syntax, with variables filled in.
 type object map[string]any
@@ -85,9 +81,12 @@ func LoadProject(ctx context.Context, file, brokerService string) (*Project, err
 	}
 	var stderr bytes.Buffer
 	config := exec.CommandContext(ctx, p.compose[0], slices.Concat(p.compose[1:], []string{"--file", path, "config", "--format", "json"})...)
-	config.Stderr = &stderr
+	// Compose would fetch what an include or an extends names, at any depth, just to read the file.
+	config.Stderr, config.Env = &stderr, append(os.Environ(), "COMPOSE_EXPERIMENTAL_GIT_REMOTE=false", "COMPOSE_EXPERIMENTAL_OCI_REMOTE=false")
 	printed, err := config.Output()
-	if err != nil {
+	if err != nil && strings.Contains(stderr.String(), "remote resource is disabled") {
+		return nil, fmt.Errorf("%s includes a remote file, and stoat contacts no host that a file names; use a local copy", file)
+	} else if err != nil {
 		var secrets Secrets
 		secrets.AddCommand(stderr.String())
 		return nil, fmt.Errorf("%s: %s (%w)", file, secrets.Hide(strings.TrimSpace(stderr.String())), err)
@@ -99,12 +98,9 @@ func LoadProject(ctx context.Context, file, brokerService string) (*Project, err
 }
 
 func checkComposeFile(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Size() > largestComposeFile {
+	info, err := os.Stat(path)
+	if err == nil && info.Size() > largestComposeFile {
 		return fmt.Errorf("%s is larger than %d MiB", path, largestComposeFile>>20)
-	}
-	content, err := os.ReadFile(path)
-	if match := remoteInclude.FindSubmatch(content); match != nil {
-		return fmt.Errorf("%s refers to a file at %s…, and stoat contacts no host that a file names; use a local copy", path, match[1])
 	}
 	return err
 }
@@ -137,15 +133,16 @@ func (p *Project) take(printed []byte) error {
 		return fmt.Errorf("it has no service but %s", p.broker)
 	}
 	for _, name := range services.keys() {
-		if way := wayOut(services.at(name)); way != "" {
+		if way := p.wayOut(services.at(name)); way != "" {
 			return fmt.Errorf("the service %s has %s, with which it could reach hosts outside the test", name, way)
 		}
 	}
 	return nil
 }
 
-func wayOut(service object) string {
-	if mode := service.text("network_mode"); mode != "" && mode != "none" && !strings.HasPrefix(mode, "service:") {
+func (p *Project) wayOut(service object) string {
+	// The relay in the broker's place is on a network that is not internal.
+	if mode := service.text("network_mode"); mode == "service:"+p.broker || mode != "" && mode != "none" && !strings.HasPrefix(mode, "service:") {
 		return "network_mode: " + mode
 	}
 	for _, key := range []string{"provider", "models", "use_api_socket", "privileged"} {

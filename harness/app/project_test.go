@@ -45,7 +45,7 @@ func TestAnIsolatedProjectNamesNothingOutside(t *testing.T) {
 
 func TestAProjectThatCannotBeKeptInIsRefused(t *testing.T) {
 	for service, cause := range map[string]string{
-		`{"network_mode": "host"}`: "network_mode: host", `{"privileged": true}`: "privileged",
+		`{"network_mode": "host"}`: "network_mode: host", `{"privileged": true}`: "privileged", `{"network_mode": "service:mq"}`: "network_mode: service:mq",
 		`{"volumes": [{"source": "/var/run/docker.sock"}]}`: "the Docker socket",
 	} {
 		err := (&Project{broker: "mq"}).take([]byte(`{"services": {"mq": {}, "api": ` + service + `}}`))
