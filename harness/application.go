@@ -103,6 +103,9 @@ func (r *Run) Applications(plan app.Plan, options ...ApplicationOption) *Applica
 	for _, command := range append(slices.Clone(plan.Commands), plan.Drive) {
 		a.host.Secrets.AddCommand(command)
 	}
+	if a.system != nil {
+		a.host.Secrets.Add(a.system.Passwords()...)
+	}
 	r.apps = a
 	ginkgo.DeferCleanup(a.close)
 	r.do("starting the applications", a.start)

@@ -223,11 +223,23 @@ func (a *Applications) conclude(caughtUp bool, looping []string) error {
 			a.run.Note(text)
 		}
 	}
+	a.weighLapses()
+	a.weighRefusals()
+	a.outcome.Doubts = append(a.outcome.Doubts, a.recorder.Doubts()...)
+	return nil
+}
+
+// weighRefusals holds against an upgrade what it broke, even in an application that carries on without it.
+func (a *Applications) weighRefusals() {
 	for _, refusal := range a.recorder.Refusals() {
 		refusal.Answer = a.host.Secrets.Hide(refusal.Answer)
 		a.outcome.Refusals = append(a.outcome.Refusals, refusal)
+		// Any version gives these answers while a queue's node, or its owner, is away.
+		passing := strings.HasPrefix(refusal.Answer, "NOT_FOUND") || strings.HasPrefix(refusal.Answer, "RESOURCE_LOCKED")
+		if refusal.OnceAccepted && !passing && a.run.met("rolling-upgrade") {
+			a.breach(fmt.Sprintf("the new version allows %s %s", refusal.App, refusal.Subject), fmt.Sprintf("%s: %s now fails: %s", refusal.App, refusal.Subject, refusal.Answer))
+		}
 	}
-	return nil
 }
 
 // losesWhatIsOwed is true of the habits whose cost the loss check or the tokens judge, which know what a TTL excuses.
@@ -241,7 +253,7 @@ func (a *Applications) weigh(f recorder.Finding, tokens tokenTally, caughtUp boo
 	case recorder.NoReconnect, recorder.NoResubscribe:
 		return habit, false // they have been stopped by now, and were watched while they ran
 	case recorder.TransientMessages:
-		if !a.partitioned() && !slices.ContainsFunc(a.run.cluster.Nodes, func(node *cluster.Node) bool { return len(node.Exits()) > 0 }) {
+		if !a.run.met("partition") && !slices.ContainsFunc(a.run.cluster.Nodes, func(node *cluster.Node) bool { return len(node.Exits()) > 0 }) {
 			habit.Cost, habit.Broke = 0, false // no node went down, so something else lost those
 		}
 	case recorder.Unroutable:
@@ -255,10 +267,12 @@ func (a *Applications) weigh(f recorder.Finding, tokens tokenTally, caughtUp boo
 		a.doubt("%s consumes with auto-ack, so the wire cannot show that it did the work", f.App)
 	case recorder.NeverRetried:
 		habit.Broke = habit.Broke && tokens.givenUp > 0
-		if a.outcome.Tokens > 0 && !habit.Broke && a.activities()[f.App].Delivered == 0 {
+		consumes := a.activities()[f.App].Delivered > 0
+		if a.outcome.Tokens > 0 && !habit.Broke && !consumes {
 			return habit, false // it refused those requests
 		}
-		if f.Cost > 0 && a.drive == nil && caughtUp {
+		// Only a consumer can have had no time for the message that would have made it try again.
+		if f.Cost > 0 && a.drive == nil && (caughtUp || !consumes) {
 			a.doubt("%s gave up on %d unconfirmed messages that never arrived, and no token shows whether it told its caller", f.App, f.Cost)
 		}
 	}

@@ -23,7 +23,7 @@ func (a *Applications) recover() {
 
 // freeStranded resets the links of applications that a partition has left waiting on the broker: see docs/upstream.md.
 func (a *Applications) freeStranded(ctx context.Context) error {
-	if !a.partitioned() {
+	if !a.run.met("partition") {
 		return nil
 	}
 	before := a.activities()
@@ -40,8 +40,9 @@ func (a *Applications) freeStranded(ctx context.Context) error {
 	return err
 }
 
-func (a *Applications) partitioned() bool {
-	return slices.ContainsFunc(a.run.faults, func(injected *Injected) bool { return strings.HasPrefix(injected.fault.Kind, "partition") })
+// met says whether the scenario has had a fault whose kind begins so.
+func (r *Run) met(kind string) bool {
+	return slices.ContainsFunc(r.faults, func(injected *Injected) bool { return strings.HasPrefix(injected.fault.Kind, kind) })
 }
 
 func staysAway(now recorder.Activity) bool { return now.Disconnected || len(now.Unsubscribed) > 0 }

@@ -129,6 +129,16 @@ func (s *System) Setting(key string) string {
 	return setting.Value
 }
 
+// Passwords are those that the files give in the clear. RabbitMQ's own default is no secret.
+func (s *System) Passwords() (all []string) {
+	for _, user := range s.Definitions.Users {
+		if user.Password != nil && *user.Password != "guest" {
+			all = append(all, *user.Password)
+		}
+	}
+	return all
+}
+
 func (s *System) note(format string, args ...any) {
 	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
 }

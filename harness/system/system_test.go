@@ -57,6 +57,7 @@ func TestEachChangeIsNamed(t *testing.T) {
 	}
 	g.Expect(s.Definitions.Users).To(ConsistOf(HaveField("Name", "shop"), HaveField("Name", "audit"),
 		And(HaveField("Name", "operator"), HaveField("Password", HaveValue(Equal("canary-default"))))))
+	g.Expect(s.Passwords()).To(ContainElement("canary-default"))
 }
 
 func TestTheSeriesFollowsTheExport(t *testing.T) {

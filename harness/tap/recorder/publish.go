@@ -14,7 +14,8 @@ type message struct {
 	app      *application
 	route    *route
 	likeness uint64 // of its destination and body, by which a second try is known
-	tries    uint32 // those that stand for dead-lettering
+	tries    uint32 // those that stand for dead-lettering and expiry
+	deadline uint32 // when its own TTL runs out, in milliseconds of the run
 	requeues uint16
 	state    messageState
 }
@@ -31,7 +32,6 @@ const (
 	orphaned  // it was abandoned because the application was killed
 	delivered // from a queue that is judged
 	seen      // in a delivery from any queue
-	expiring
 )
 
 func (m *message) is(state messageState) bool { return m.state&state != 0 }
@@ -93,31 +93,18 @@ func (ch *channel) publishHeader(out []byte, frame wire.Frame) []byte {
 		return append(out, frame...)
 	}
 	ch.destination = append(ch.destination, p.fields...)
-	m := message{app: ch.app, route: ch.routes.find(ch.destination)}
 	persistent, priority, expiration := p.handling()
+	m := message{app: ch.app, route: ch.routes.find(ch.destination), deadline: ch.deadlineOf(expiration)}
 	if !persistent {
 		m.state |= transient
 	}
-	if ch.canExpire(expiration) {
-		m.state |= expiring
-	}
 	ch.messages = append(ch.messages, m)
 	m.route.largestBody = max(m.route.largestBody, p.bodySize)
-	ch.pending = history.Event{
-		Type: history.Publish, Client: ch.app.Name, Chan: ch.id, ID: id, Queues: m.route.ids, Priority: priority, Expires: m.is(expiring),
-	}
+	ch.pending = history.Event{Type: history.Publish, Client: ch.app.Name, Chan: ch.id, ID: id, Queues: m.route.ids, Priority: priority}
 	ch.stage = wantsBody
 	ch.outgoing.begin(p.bodySize)
 	ch.publishBody(nil)
 	return tagged
-}
-
-func (r *Recorder) canExpire(expiration []byte) bool {
-	if len(expiration) == 0 {
-		return false
-	}
-	milliseconds, err := strconv.ParseInt(string(expiration), 10, 64)
-	return err == nil && milliseconds <= r.config.LongestRun.Milliseconds()
 }
 
 // publishBody writes the publish with its last frame. The broker can do nothing with it before that.

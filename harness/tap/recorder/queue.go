@@ -3,7 +3,6 @@ package recorder
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/stoat-harness/stoat/harness/history"
 	"github.com/stoat-harness/stoat/harness/topology"
@@ -66,7 +65,7 @@ func (r *Recorder) rulesOf(q *queue) history.Event {
 	s := q.Settings
 	event := history.Event{
 		Type: history.Queue, Queue: q.ID, MayRepeat: s.Type == topology.Stream, ByPriority: s.ByPriority,
-		Expires: s.MessageTTL != nil && *s.MessageTTL <= time.Since(r.began).Milliseconds(), MaxLength: s.Capacity(r.routes.largestBody(q)),
+		Expires: s.MessageTTL != nil && *s.MessageTTL <= r.milliseconds(), MaxLength: s.Capacity(r.routes.largestBody(q)),
 	}
 	if len(q.deadLetters) > 0 {
 		event.DeadLetter = q.deadLetters

@@ -21,11 +21,12 @@ package recorder
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,17 +35,12 @@ import (
 	"github.com/stoat-harness/stoat/harness/topology"
 )
 
-const defaultLongestRun = 10 * time.Minute
-
 // Config describes the broker as the applications first find it.
 type Config struct {
 	// Definitions is all that the broker holds at the start, policies too. From then on the recorder
 	// follows the declarations that it sees succeed, but not the management API.
 	Definitions topology.Definitions
 	Broker      topology.Broker
-	// LongestRun bounds the run, and is 10 minutes by default. A message's own TTL excuses its
-	// absence only if it is shorter.
-	LongestRun time.Duration
 	// KeepBodies keeps bodies in an unnamed temporary file, for Trace.
 	KeepBodies bool
 }
@@ -71,7 +67,6 @@ type Recorder struct {
 
 // New starts a recorder. The writer already holds the `run` line.
 func New(writer *history.Writer, config Config) (_ *Recorder, err error) {
-	config.LongestRun = cmp.Or(config.LongestRun, defaultLongestRun)
 	r := &Recorder{
 		writer: writer, config: config, run: rand.Text()[:runLength], began: time.Now(),
 		doubted: map[string]bool{}, apps: map[string]*application{},
@@ -117,13 +112,14 @@ func (r *Recorder) Observe(app string) tap.Observer {
 	return &connection{Recorder: r, app: r.apps[app], life: r.apps[app].lives, channels: map[uint16]*channel{}}
 }
 
-// Finish writes each queue's rules. Call it once, after the taps are closed and before `end`.
+// Finish writes each queue's rules, and which TTLs have run out. Call it once, after the taps are closed and before `end`.
 func (r *Recorder) Finish() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, q := range r.routes.used() {
 		r.writeRules(q)
 	}
+	r.writeExpiries()
 	r.flush()
 }
 
@@ -153,6 +149,13 @@ func (r *Recorder) doubt(format string, args ...any) {
 		r.doubted[reason] = true
 		r.write(history.Event{Type: history.Doubt, Reason: reason})
 	}
+}
+
+// Doubts are the reasons of the `doubt` lines that it has written.
+func (r *Recorder) Doubts() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Sorted(maps.Keys(r.doubted))
 }
 
 func (r *Recorder) newChan() string {

@@ -63,18 +63,13 @@ func (r *Recorder) fateOf(bodies []uint32) (fate Fate) {
 		}
 		if m.is(believed) && !m.is(returned) {
 			fate.Believed = true
-			fate.MayLapse = fate.MayLapse || m.is(expiring) || slices.ContainsFunc(m.route.ids, r.mayLapse)
+			fate.MayLapse = fate.MayLapse || r.mayHaveLapsed(m)
 		}
 	}
 	fate.GivenUp = slices.ContainsFunc(givenUp, func(to *route) bool {
 		return len(to.ids) > 0 && deliveries[to] == 0 && !slices.ContainsFunc(to.ids, r.mayLapse)
 	})
 	return fate
-}
-
-func (r *Recorder) mayLapse(id string) bool {
-	rules := r.rulesOf(r.routes.queues[id])
-	return len(rules.DeadLetter) == 0 && (rules.Expires || rules.MaxLength != nil)
 }
 
 // tokenSearch takes time in proportion to the bodies and the number of different lengths, however many tokens there are.
