@@ -67,15 +67,22 @@ func (a *Applications) judgedQueues() []recorder.Queue {
 	return slices.DeleteFunc(a.recorder.Queues(), func(q recorder.Queue) bool { return q.Temporary })
 }
 
+// statesByVhost asks the nodes about each virtual host once.
+func (a *Applications) statesByVhost(ctx context.Context) func(vhost string) cluster.Queues {
+	states := map[string]cluster.Queues{}
+	return func(vhost string) cluster.Queues {
+		if _, asked := states[vhost]; !asked {
+			states[vhost] = a.run.cluster.Queues(ctx, vhost)
+		}
+		return states[vhost]
+	}
+}
+
 // depths says how many messages each queue holds, by its id. One that is gone holds none.
 func (a *Applications) depths(ctx context.Context, queues []recorder.Queue) (map[string]int, error) {
-	depths, states := map[string]int{}, map[string]cluster.Queues{}
+	depths, stateOf := map[string]int{}, a.statesByVhost(ctx)
 	for _, q := range queues {
-		state, asked := states[q.Vhost]
-		if !asked {
-			state = a.run.cluster.Queues(ctx, q.Vhost)
-			states[q.Vhost] = state
-		}
+		state := stateOf(q.Vhost)
 		_, view, err := state.Leader(q.Name)
 		if err != nil && (!errors.Is(err, cluster.ErrNoSuchQueue) || len(state.Silent) > 0) {
 			return nil, err

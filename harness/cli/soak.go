@@ -47,7 +47,14 @@ func checkPlace(command *cobra.Command, place soak.Place) error {
 func judging(command *cobra.Command, commandLine []string, place *soak.Place, asJSON, planOnly *bool) {
 	command.Flags().BoolVar(asJSON, "json", false, "print the result as one JSON object, and the progress to standard error")
 	command.SetFlagErrorFunc(refuseBadFlags(commandLine))
-	run := command.RunE
+	validate, run := command.Args, command.RunE
+	command.Args = func(command *cobra.Command, arguments []string) error {
+		err := validate(command, arguments)
+		if err != nil && !*planOnly {
+			harness.Refuse(place.Out, err)
+		}
+		return err
+	}
 	command.RunE = func(command *cobra.Command, arguments []string) error {
 		if place.Progress = command.OutOrStdout(); *asJSON {
 			place.Progress = command.ErrOrStderr()

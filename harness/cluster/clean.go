@@ -110,7 +110,7 @@ func (e *Engine) SweepDeadRuns(ctx context.Context) error {
 
 // RemoveImages removes the images that stoat has built, and names them. Docker refuses one that is in use.
 func (e *Engine) RemoveImages(ctx context.Context) (removed []string, err error) {
-	for _, repository := range []string{standInRepository, holderRepository, "stoat-base"} {
+	for _, repository := range []string{standInRepository, holderRepository, "stoat-base", "stoat-built-*"} {
 		images, listErr := e.docker.ImageList(ctx, client.ImageListOptions{Filters: client.Filters{}.Add("reference", repository)})
 		err = errors.Join(err, listErr)
 		for _, image := range images.Items {

@@ -21,6 +21,13 @@ func TransferLeader(queue Queue, to *cluster.Node) Fault {
 	return Fault{"transfer-leader", queue.Name() + " to " + to.Name, &transfer{queue: queue.Name(), to: to}}
 }
 
+// OfferLeadership briefly tries to make a node a queue's leader. Only a look at the queue tells whether it worked.
+func OfferLeadership(ctx context.Context, vhost, queue string, to *cluster.Node) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_ = (&transfer{queue: queue, to: to}).Inject(ctx, &Stage{VHost: vhost})
+}
+
 type transfer struct {
 	queue    string
 	from, to *cluster.Node

@@ -149,7 +149,7 @@ func (o *overview) addCaveats() {
 func distinct(words []string) []string { return slices.Compact(slices.Sorted(slices.Values(words))) }
 
 func (o *overview) addVerification(verification *Verification) {
-	o.Verify = newVerifyView(verification)
+	o.Verify, o.Caveats = newVerifyView(verification), append(o.Caveats, verification.Caveats...)
 	for _, cell := range o.Verify.Failing {
 		o.Problems = append(o.Problems, issue{badge: badgeOf(cell.Verdict), Title: cell.Queue + " under " + cell.Fault, Why: cell.Detail, Example: cell.Advice, Anchor: "verify"})
 	}

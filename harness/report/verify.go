@@ -18,6 +18,8 @@ type Verification struct {
 	Findings []Finding `json:"findings,omitzero"`
 	// Notes say what was left out or changed for the test.
 	Notes []string `json:"notes,omitzero"`
+	// Caveats limit what the verdict means, and stand beside it in the report.
+	Caveats []string `json:"caveats,omitzero"`
 }
 
 // VerifyCell is one queue under one fault.

@@ -11,6 +11,7 @@ import (
 	"github.com/stoat-harness/stoat/harness"
 	"github.com/stoat-harness/stoat/harness/app"
 	"github.com/stoat-harness/stoat/harness/check"
+	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/fault"
 	"github.com/stoat-harness/stoat/harness/report"
 	"github.com/stoat-harness/stoat/harness/tap/recorder"
@@ -70,12 +71,17 @@ func (p *party) Faults() []fault.Fault {
 	return nil
 }
 
+func (p *party) Aim(ctx context.Context, victim *cluster.Node) error { return p.apps.Aim(ctx, victim) }
+
 func (p *party) Report(result *check.Result, table *report.Verification) {
 	p.programs.report(p.fault, p.apps.Outcome(), result, table)
 }
 
 func (p *programs) report(fault string, outcome harness.ApplicationOutcome, result *check.Result, table *report.Verification) {
 	table.Cells = append(table.Cells, appsCell(fault, outcome))
+	if outcome.Tokens == 0 {
+		table.Caveats = append(table.Caveats, "The applications are judged on the wire only: without tokens from --drive, a request that was accepted and never published does not show.")
+	}
 	for _, q := range outcome.Queues {
 		if debt := result.Queues[q.ID]; debt.Owed > 0 {
 			table.Cells = append(table.Cells, queueCell(fault, q, debt, outcome))

@@ -47,7 +47,10 @@ func (v *verification) tabulate(summary *report.Summary) *report.Verification {
 	for _, f := range v.system.Findings {
 		table.Findings = append(table.Findings, report.Finding{Severity: "lint", Subject: f.Where, Text: f.Message, Advice: f.Fix})
 	}
-	table.Findings, table.Notes = distinct(table.Findings), distinct(table.Notes)
+	if len(v.Skip) > 0 {
+		table.Caveats = append(table.Caveats, "Left out by --skip: "+strings.Join(v.Skip, ", ")+".")
+	}
+	table.Findings, table.Notes, table.Caveats = distinct(table.Findings), distinct(table.Notes), distinct(table.Caveats)
 	return table
 }
 

@@ -1,6 +1,8 @@
 package verify
 
 import (
+	"context"
+
 	"github.com/stoat-harness/stoat/harness"
 	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/cluster"
@@ -31,6 +33,8 @@ type Applications interface {
 type Party interface {
 	// Faults are injected beside the trial's own: their cut links under CutLink, and those that Applications names.
 	Faults() []fault.Fault
+	// Aim makes the node that a fault takes the leader of their queues.
+	Aim(context.Context, *cluster.Node) error
 	// Report adds cells, findings and notes after the run, from the judged history. Repeated findings and notes are dropped.
 	Report(*check.Result, *report.Verification)
 }

@@ -194,10 +194,16 @@ func (a aimed) Inject(ctx context.Context, stage *fault.Stage) error {
 			return err
 		}
 	}
+	takesOneNode := slices.Contains([]string{Kill, Restart, Wipe, Partition}, a.Fault)
+	if a.party != nil && takesOneNode {
+		if err := a.party.Aim(ctx, a.Victim); err != nil {
+			return err
+		}
+	}
 	if a.traffic != nil {
 		others := stage.AwaitConfirms
 		stage.AwaitConfirms = func(ctx context.Context) error { return errors.Join(a.traffic.Endure(ctx), others(ctx)) }
-		if slices.Contains([]string{Kill, Restart, Wipe, Partition}, a.Fault) {
+		if takesOneNode {
 			if err := a.traffic.Aim(ctx, a.Victim); err != nil {
 				return err
 			}

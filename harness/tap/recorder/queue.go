@@ -3,17 +3,22 @@ package recorder
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stoat-harness/stoat/harness/history"
 	"github.com/stoat-harness/stoat/harness/topology"
 )
 
 // QueueID is a queue's name in the history: its own in the default virtual host, and "vhost/name" elsewhere.
+// Slashes in either never make two queues share one.
 func QueueID(vhost, name string) string {
-	if vhost == topology.DefaultVhost {
-		return name
+	switch {
+	case vhost != topology.DefaultVhost:
+		return strings.NewReplacer("%", "%25", "/", "%2F").Replace(vhost) + "/" + name
+	case strings.Contains(name, "/"):
+		return "//" + name
 	}
-	return vhost + "/" + name
+	return name
 }
 
 // Queue is a queue that recorded messages went to, or may be dead-lettered to.

@@ -133,16 +133,10 @@ func (t *Traffic) Aim(ctx context.Context, victim *cluster.Node) error {
 		if leader == victim {
 			return nil
 		}
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-		defer cancel()
-		_ = fault.TransferLeader(queueName(q.Declared.Name), victim).Inject(ctx, &fault.Stage{VHost: q.Route.Vhost}) // the next look tells
+		fault.OfferLeadership(ctx, q.Route.Vhost, q.Declared.Name, victim)
 		return fmt.Errorf("%s leads it, and the fault takes %s", leader, victim)
 	}))
 }
-
-type queueName string
-
-func (n queueName) Name() string { return string(n) }
 
 // Brace puts messages in flight for the fault that follows at once.
 func (t *Traffic) Brace() {
