@@ -11,7 +11,7 @@ builds:
     mod_timestamp: "{{ .CommitTimestamp }}"
 archives:
   - formats: [tar.gz]
-    files: [LICENSE, README*, CHANGELOG*, docs/*.md]
+    files: [LICENSE, README*, CHANGELOG*, docs/*]
 checksum:
   name_template: checksums.txt
 changelog:

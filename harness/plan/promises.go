@@ -24,6 +24,8 @@ func (p Plan) checkPromise(a aimed) error {
 		return errors.New("only a quorum queue syncs its disk before it confirms")
 	case a.Name == "remove-replica" && p.Queue == Mirrored:
 		return errors.New("a policy sets a mirrored queue's replicas")
+	case a.Name == "transfer-leader" && p.Queue == Stream:
+		return errors.New("a stream takes the new leader only as a wish, and may never elect it")
 	case a.Name == "change-policy" && p.Queue != Quorum && p.Queue != Classic:
 		return errors.New("the new policy suits only quorum and classic queues")
 	case a.Name == "cut-before-ack" && p.Unsafe == AutoAck:

@@ -23,7 +23,7 @@ type scene struct {
 	*Plan
 	// active faults last now, and undone ones were healed earlier in this episode.
 	active, undone []aimed
-	booted         bool
+	booted, cut    bool
 }
 
 func (p Plan) checkFaults() error {
@@ -58,7 +58,7 @@ func (s *scene) admit(a aimed) error {
 			return fmt.Errorf("it cannot overlap %s: %w", other.Name, err)
 		}
 	}
-	s.active, s.booted = append(slices.Clip(s.active), a), s.booted || a.has(boots)
+	s.active, s.booted, s.cut = append(slices.Clip(s.active), a), s.booted || a.has(boots), s.cut || a.CutsLinks()
 	return nil
 }
 
@@ -109,6 +109,8 @@ func (s *scene) checkNeeds(a aimed) error {
 		return errors.New("it shows only while messages flow, and the faults before it may stop them")
 	case a.has(needsConnection) && !s.serves():
 		return errors.New("it needs a connection, and the faults before it may leave none")
+	case a.Name == "cut-before-ack" && s.cut && s.Nodes > 1 && s.Queue != Mirrored:
+		return errors.New("a cut between nodes before it may have stranded the consumer, which then acknowledges nothing")
 	case a.has(unsyncs) && s.booted:
 		return errors.New("a boot before it leaves files unsynced that a node needs to start")
 	}

@@ -37,6 +37,8 @@ func TestAPlanStaysWithinWhatItsSetUpPromises(t *testing.T) {
 		"needs a connection":        planOf("4.2", plan.Quorum, 1, "kill/leader/calm", "reset-clients//overlap"),
 		"both aim at one node":      planOf("4.2", plan.Quorum, 3, "disk-alarm/leader/calm", "kill/leader/overlap"),
 		"causes no election":        planOf("4.2", plan.Quorum, 3, "kill/follower-1/calm", "kill/leader/election"),
+		"stranded the consumer":     planOf("4.2", plan.Quorum, 3, "reset-links/leader/calm", "cut-before-ack//calm"),
+		"only as a wish":            planOf("3.13", plan.Stream, 3, "transfer-leader/follower-1/calm"),
 		"leaves files unsynced":     planOf("4.2", plan.Quorum, 3, "kill/leader/calm", "power-cut/all/calm"),
 	} {
 		NewWithT(t).Expect(p.Check()).To(MatchError(ContainSubstring(why)))

@@ -17,6 +17,7 @@ type finding struct {
 func findings() []finding {
 	stood := func(story check.Story, kind string) bool { return strings.HasPrefix(story.First, kind+" ") }
 	has := func(p plan.Plan, fits func(plan.Fault) bool) bool { return slices.ContainsFunc(p.Faults, fits) }
+	stopsAll := func(f plan.Fault) bool { return f.Name == "stop" && f.On == plan.All }
 	return []finding{
 		{"a quorum queue that is killed straight after its declaration comes back without its messages, a leader or a replica", func(p plan.Plan, _ check.Name, story check.Story) bool {
 			return p.Queue == plan.Quorum && strings.Contains(story.First+story.What, youngPrefix)
@@ -37,7 +38,10 @@ func findings() []finding {
 			return p.Queue == plan.Mirrored && name == check.NoLoss && has(p, plan.Fault.CutsLinks)
 		}},
 		{"a mirrored queue comes back stale after a stop of all nodes", func(p plan.Plan, name check.Name, _ check.Story) bool {
-			return p.Queue == plan.Mirrored && name == check.NoLoss && has(p, func(f plan.Fault) bool { return f.Name == "stop" && f.On == plan.All })
+			return p.Queue == plan.Mirrored && name == check.NoLoss && has(p, stopsAll)
+		}},
+		{"under Mnesia the first node back from a stop of all confirms a stream's messages and drops them", func(p plan.Plan, name check.Name, _ check.Story) bool {
+			return p.Queue == plan.Stream && p.Mnesia() && name == check.NoLoss && has(p, stopsAll)
 		}},
 	}
 }
