@@ -106,7 +106,7 @@ func (r *Run) abandon() {
 // mend runs a heal. After the last one, a node that dies or a cluster that stays unhealthy is stuck.
 func (r *Run) mend(ctx context.Context, last bool, heal func(context.Context) error) error {
 	r.mending.Store(last)
-	ranOut, err := r.patiently(ctx, r.recoveryLimit, r.lastLaunch, heal)
+	ranOut, err := patientlyBy(ctx, r.healingBeat, r.recoveryLimit, r.lastLaunch, heal)
 	if !last {
 		return err
 	}
@@ -140,7 +140,7 @@ func (r *Run) unrecovered(ctx context.Context, waiting error) error {
 	}
 	for _, node := range r.cluster.Up() {
 		if node.Greets(ctx) != nil {
-			return stuck{history.Boots, node.Name, fmt.Sprintf("%s takes no connections %s after the heal: %v", node, r.recoveryLimit, waiting)}
+			return stuck{history.Boots, node.Name, fmt.Sprintf("%s takes no connections after the heal: %v", node, waiting)}
 		}
 	}
 	return stuck{history.Recovers, "cluster", fmt.Sprintf("the cluster is not whole %s after the heal: %v", r.recoveryLimit, waiting)}

@@ -32,10 +32,14 @@ var errOutOfPatience = errors.New("the bound ran out")
 // patiently runs a wait, and ends it once a count has stood still for the length of a bound.
 // Then it returns true, with what the wait had to say.
 func (r *Run) patiently(ctx context.Context, bound time.Duration, count func() int, wait func(context.Context) error) (ranOut bool, err error) {
+	return patientlyBy(ctx, r.beat, bound, count, wait)
+}
+
+func patientlyBy(ctx context.Context, beat func(context.Context) (time.Duration, bool), bound time.Duration, count func() int, wait func(context.Context) error) (ranOut bool, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		if outwait(bound, count, func() (time.Duration, bool) { return r.beat(ctx) }) {
+		if outwait(bound, count, func() (time.Duration, bool) { return beat(ctx) }) {
 			cancel(errOutOfPatience)
 		}
 	}()
@@ -72,6 +76,15 @@ func (r *Run) beat(ctx context.Context) (took time.Duration, more bool) {
 		return nil
 	})
 	return time.Since(began), ctx.Err() == nil
+}
+
+// healingBeat counts for a third while a node is booting. A boot is bound by CPU, and a starved node
+// refuses a question just as quickly as any other.
+func (r *Run) healingBeat(ctx context.Context) (took time.Duration, more bool) {
+	if took, more = r.beat(ctx); more && cluster.Each(ctx, r.cluster.Up(), (*cluster.Node).Greets) != nil {
+		took = min(took, beatWorth) / 3
+	}
+	return took, more
 }
 
 // neverMoves is the count for a bound that nothing renews.
