@@ -28,10 +28,10 @@ func findings() []finding {
 		{"before 4.2, a quorum queue strands a publisher whose node was cut off", func(p plan.Plan, name check.Name, story check.Story) bool {
 			return p.Queue == plan.Quorum && p.Before("4.2") && name == check.Liveness && stood(story, "confirms") && has(p, plan.Fault.CutsLinks)
 		}},
-		{"a stream strands a publisher whose node was cut off", func(p plan.Plan, name check.Name, story check.Story) bool {
+		{"a stream strands a publisher after a cut between nodes", func(p plan.Plan, name check.Name, story check.Story) bool {
 			return p.Queue == plan.Stream && name == check.Liveness && stood(story, "confirms") && has(p, plan.Fault.CutsLinks)
 		}},
-		{"a stream strands a consumer whose node was cut off", func(p plan.Plan, name check.Name, story check.Story) bool {
+		{"a stream strands a consumer after a cut between nodes", func(p plan.Plan, name check.Name, story check.Story) bool {
 			return p.Queue == plan.Stream && name == check.Liveness && stood(story, "deliveries") && has(p, plan.Fault.CutsLinks)
 		}},
 		{"under pause_minority a node that is alone confirms on a new channel until it pauses", func(p plan.Plan, name check.Name, _ check.Story) bool {
