@@ -27,6 +27,7 @@ func stoatSays(t *testing.T, words ...string) (printed string, err error) {
 }
 
 func TestMistakesAreBadUsageAndSayWhatWasMeant(t *testing.T) {
+	t.Chdir(t.TempDir()) // bad usage leaves a summary in the default result folder
 	for line, want := range map[string]string{
 		"lsit":                     "list",
 		"list --lables gate":       `did you mean "--labels"`,
