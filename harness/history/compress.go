@@ -24,6 +24,7 @@ func Compress(path string) error {
 	encoder, _ := zstd.NewWriter(file, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)) // the options are valid
 	_, err = encoder.ReadFrom(plain)
 	if err = errors.Join(err, encoder.Close(), file.Close()); err != nil {
+		_ = os.Remove(file.Name()) // half a copy would only fill the disk further
 		return err
 	}
 	return os.Remove(path)

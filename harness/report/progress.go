@@ -163,7 +163,7 @@ func (t *terminal) circumstances(summary *Summary, scenario *Scenario, dir strin
 	t.fact("kept until `stoat down`", scenario.Kept)
 }
 
-// Verdict ends the run. dir is the result folder.
+// Verdict ends the run. dir is the result folder, which lacks what a full disk could not take.
 func (p *Progress) Verdict(summary *Summary, dir string) {
 	p.show(func(page *terminal) {
 		page.plain("")
@@ -191,7 +191,13 @@ func (p *Progress) Verdict(summary *Summary, dir string) {
 			verdict += fmt.Sprintf(", on stand-ins for the official images (RabbitMQ %s)", strings.Join(standIns, ", "))
 		}
 		page.line(styleOf(summary.Verdict).Bold(true), "%s", verdict)
-		page.plain("results: %s, %s", filepath.Join(dir, PageFile), filepath.Join(dir, "summary.json"))
+		written := slices.DeleteFunc([]string{filepath.Join(dir, PageFile), filepath.Join(dir, summaryFile)}, func(path string) bool {
+			_, err := os.Stat(path)
+			return err != nil
+		})
+		if len(written) > 0 {
+			page.plain("results: %s", strings.Join(written, ", "))
+		}
 	})
 }
 

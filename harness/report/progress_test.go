@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -48,4 +50,19 @@ func TestTheLiveLineFitsAndGivesUpTheNameFirst(t *testing.T) {
 	for width := range 300 {
 		NewWithT(t).Expect(ansi.StringWidth(line.text(width))).To(BeNumerically("<=", width))
 	}
+}
+
+func TestTheVerdictNamesOnlyFilesThatWereWritten(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	printed := func() string {
+		var out strings.Builder
+		NewProgress(&out).Verdict(&Summary{}, dir)
+		return out.String()
+	}
+	g.Expect(printed()).NotTo(ContainSubstring("results:"))
+	summary, page := filepath.Join(dir, summaryFile), filepath.Join(dir, PageFile)
+	g.Expect(os.WriteFile(summary, nil, 0o644)).To(Succeed())
+	g.Expect(printed()).To(HaveSuffix("results: " + summary + "\n"))
+	g.Expect(os.WriteFile(page, nil, 0o644)).To(Succeed())
+	g.Expect(printed()).To(HaveSuffix("results: " + page + ", " + summary + "\n"))
 }

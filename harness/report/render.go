@@ -36,11 +36,12 @@ type Conclusion struct {
 	Page     string   `json:"page"`
 }
 
-// Publish is Render, and also gives the report's conclusion.
+// Publish is Render, and also gives the report's conclusion, even if the report could not be written.
 func Publish(dir string, s *Summary) (*Conclusion, error) {
 	page, markdown := filepath.Join(dir, PageFile), filepath.Join(dir, MarkdownFile)
-	// An earlier run's report must not outlive a failure to write this one.
-	_, _ = os.Remove(page), os.Remove(markdown)
+	// No report, an earlier run's or half of this one, may say "held" after a failure to write.
+	remove := func() { _, _ = os.Remove(page), os.Remove(markdown) }
+	remove()
 	o, err := newOverview(dir, s)
 	if err != nil {
 		return nil, err
@@ -53,7 +54,10 @@ func Publish(dir string, s *Summary) (*Conclusion, error) {
 	for _, p := range o.Problems {
 		conclusion.Problems = append(conclusion.Problems, strings.TrimSuffix(withBroker(p.Title, p.Broker)+": "+p.Why, ": "))
 	}
-	return conclusion, errors.Join(replaceFile(page, html), replaceFile(markdown, o.markdown()))
+	if err = errors.Join(replaceFile(page, html), replaceFile(markdown, o.markdown())); err != nil {
+		remove()
+	}
+	return conclusion, err
 }
 
 func withBroker(name, broker string) string {

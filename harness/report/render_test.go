@@ -3,6 +3,7 @@ package report_test
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -201,4 +202,14 @@ func TestALargeRunThatFailsEverywhereStaysSmall(t *testing.T) {
 	g.Expect(strings.Count(page, `class="chart"`)).To(Equal(150))
 	g.Expect(len(markdown)).To(BeNumerically("<", 65_536))
 	g.Expect(markdown).To(ContainSubstring("cut short"))
+}
+
+func TestHalfAReportIsNotLeft(t *testing.T) {
+	for _, blocked := range []string{report.PageFile, report.MarkdownFile} {
+		g := NewWithT(t)
+		dir, summary := resultFolder(t, play{})
+		must(t, os.Mkdir(filepath.Join(dir, blocked+".draft"), 0o755))
+		g.Expect(report.Render(dir, summary)).NotTo(Succeed())
+		g.Expect([]string{filepath.Join(dir, report.PageFile), filepath.Join(dir, report.MarkdownFile)}).To(HaveEach(Not(BeAnExistingFile())))
+	}
 }
