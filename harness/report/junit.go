@@ -88,6 +88,5 @@ func (s *Scenario) reasonAndRerun() string {
 }
 
 func problem(verdict, reason string) *junitProblem {
-	headline, _, _ := strings.Cut(reason, "\n")
-	return &junitProblem{Message: headline, Type: verdict, Detail: reason}
+	return &junitProblem{Message: firstLine(reason), Type: verdict, Detail: reason}
 }

@@ -17,6 +17,7 @@ import (
 // The files of a result folder.
 const (
 	summaryFile  = "summary.json"
+	junitFile    = "junit.xml"
 	interopFile  = "interop.json"
 	VerifyFile   = "verify.json"
 	SoakFile     = "soak.json"

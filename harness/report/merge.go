@@ -77,7 +77,7 @@ func Merge(out string, dirs ...string) (*Summary, error) {
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{summaryFile, "junit.xml", interopFile, VerifyFile, PageFile, MarkdownFile} {
+	for _, name := range []string{summaryFile, junitFile, interopFile, VerifyFile, PageFile, MarkdownFile} {
 		if err := os.Remove(filepath.Join(out, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -253,6 +253,7 @@ func mergeTables(out string, parts []part) error {
 			verification.Cells = append(verification.Cells, v.Cells...)
 			verification.Findings = append(verification.Findings, v.Findings...)
 			verification.Notes = append(verification.Notes, v.Notes...)
+			verification.Caveats = append(verification.Caveats, v.Caveats...)
 		}
 	}
 	if hasInterop {

@@ -96,3 +96,12 @@ func TestMergeRefuses(t *testing.T) {
 	_, err = report.Merge(t.TempDir(), dir)
 	g.Expect(err).To(MatchError(ContainSubstring("outside the result folder")))
 }
+
+func TestAMergedVerificationKeepsItsCaveats(t *testing.T) {
+	dir, out := t.TempDir(), t.TempDir()
+	must(t, (&report.Verification{Cells: []report.VerifyCell{{Verdict: check.Held}}, Caveats: []string{"one queue was left out"}}).Save(dir))
+	summary, err := report.Merge(out, dir)
+	must(t, err)
+	_, _, text := published(t, out, summary)
+	NewWithT(t).Expect(text).To(ContainSubstring("one queue was left out"))
+}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -97,15 +96,11 @@ func (s *Summary) Judge() {
 func (s *Summary) Save(dir string) error {
 	s.Format = SummaryFormat
 	s.Judge()
-	summary, err := json.MarshalIndent(s, "", "  ")
-	if err != nil {
-		return err
-	}
 	junit, err := s.junit()
 	if err != nil {
 		return err
 	}
-	return errors.Join(replaceFile(filepath.Join(dir, "summary.json"), summary), replaceFile(filepath.Join(dir, "junit.xml"), junit))
+	return errors.Join(writeJSON(filepath.Join(dir, summaryFile), s), replaceFile(filepath.Join(dir, junitFile), junit))
 }
 
 // replaceFile never leaves half a file, nor the old one if the new cannot be written.
