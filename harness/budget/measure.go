@@ -25,6 +25,11 @@ func Measure(path string, steady bool) (Costs, error) {
 	if err != nil {
 		return nil, err
 	}
+	return MeasureJudged(path, result, steady)
+}
+
+// MeasureJudged is Measure for a caller that has the history's result already.
+func MeasureJudged(path string, result *check.Result, steady bool) (Costs, error) {
 	costs := Costs{}
 	for _, fault := range result.Faults {
 		if steady && fault.Confirms != nil {
@@ -38,7 +43,7 @@ func Measure(path string, steady bool) (Costs, error) {
 		}
 		costs[Repeats] = Cost{Amount: repeats}
 	}
-	err = costs.measureTimes(path)
+	err := costs.measureTimes(path)
 	if resync := result.Checks[check.Resync]; resync != nil && resync.Count > 0 {
 		costs.raise(Resync, 0, true)
 	}

@@ -30,7 +30,7 @@ func readRecording(dir string, s *Scenario) (*recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	costs, err := budget.Measure(path, true)
+	costs, err := budget.MeasureJudged(path, result, true)
 	return &recording{result, timeline, costs}, err
 }
 
