@@ -34,7 +34,7 @@ func (s *suite) openWorkshop(ctx context.Context) (closeWorkshop func() error, e
 	if s.Up {
 		giveBack, err = s.borrowCluster(ctx)
 	} else if len(s.Images) > 0 {
-		if s.image, err = s.Engine.NamedImage(ctx, s.Images[0]); err == nil {
+		if s.image, err = s.Engine.ImageOf(ctx, s.Images[0]); err == nil {
 			s.broker, err = s.Engine.VersionOf(ctx, s.image)
 		}
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -36,30 +35,16 @@ func checkCommand() *cobra.Command {
 			}
 			switch out := command.OutOrStdout(); {
 			case asJSON:
-				if err := json.NewEncoder(out).Encode(result); err != nil {
-					return exitError{code: exitInconclusive, cause: err}
-				}
+				err = printJSON(command, result)
 			case len(explain) > 0:
 				report.Explanations(out, result)
 			default:
 				report.Checks(out, result)
 			}
-			return exitFor(result.Verdict)
+			return exitFor(result.Verdict, err)
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print the result as one JSON object")
 	command.Flags().StringArrayVar(&explain, "explain", nil, "tell the story of the message with this `ID`")
 	return command
-}
-
-// exitFor ends a command with its verdict's exit code.
-func exitFor(verdict check.Verdict) error {
-	switch verdict {
-	case check.Held:
-		return nil
-	case check.Violated:
-		return exitError{code: exitViolated}
-	default:
-		return exitError{code: exitInconclusive}
-	}
 }

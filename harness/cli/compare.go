@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
-
 	"github.com/spf13/cobra"
 
 	"github.com/stoat-harness/stoat/harness/report"
@@ -25,12 +23,12 @@ func compareCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if !asJSON {
+			if asJSON {
+				err = printJSON(command, comparison)
+			} else {
 				comparison.Print(command.OutOrStdout(), all)
-			} else if err := json.NewEncoder(command.OutOrStdout()).Encode(comparison); err != nil {
-				return exitError{code: exitInconclusive, cause: err}
 			}
-			return exitFor(comparison.Verdict)
+			return exitFor(comparison.Verdict, err)
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print the comparison as one JSON object")

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/suggest"
 )
 
@@ -17,6 +18,18 @@ func harnessFailed(err error) error {
 		return nil
 	}
 	return exitError{exitInconclusive, err}
+}
+
+// exitFor ends a command with its verdict's exit code. A failure of stoat's own spoils a pass, and hides no violation.
+func exitFor(verdict check.Verdict, failure error) error {
+	switch {
+	case verdict == check.Violated:
+		return exitError{exitViolated, failure}
+	case verdict == check.Held && failure == nil:
+		return nil
+	default:
+		return exitError{exitInconclusive, failure}
+	}
 }
 
 func printJSON(command *cobra.Command, value any) error {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -32,7 +31,7 @@ func lintCommand() *cobra.Command {
 			}
 			findings = slices.DeleteFunc(findings, func(f lint.Finding) bool { return slices.Contains(ignored, string(f.Rule)) })
 			if asJSON {
-				err = json.NewEncoder(command.OutOrStdout()).Encode(map[string]any{"findings": findings})
+				err = printJSON(command, map[string]any{"findings": findings})
 			} else {
 				err = printFindings(command.OutOrStdout(), findings)
 			}
@@ -56,5 +55,5 @@ func printFindings(to io.Writer, findings []lint.Finding) error {
 		}
 	}
 	fmt.Fprintf(out, "findings: %d\n", len(findings))
-	return out.Flush()
+	return harnessFailed(out.Flush())
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -28,7 +29,7 @@ type brokerChoice struct {
 }
 
 func (b *brokerChoice) addFlags(command *cobra.Command) {
-	command.Flags().StringVar(&b.image, "image", "", "run on this broker `IMAGE`, not on RabbitMQ "+cluster.QuorumSeries)
+	command.Flags().StringVar(&b.image, "image", "", "run on this broker `IMAGE` or series, not on RabbitMQ "+cluster.QuorumSeries)
 	command.Flags().BoolVar(&b.up, "up", false, "use the cluster of 'stoat up'")
 }
 
@@ -67,12 +68,7 @@ func (b *brokerChoice) reach(ctx context.Context, progress io.Writer, engine *cl
 		return engine.Attach(ctx, kept)
 	}
 	spec := cluster.Spec{Nodes: 1}
-	if b.image == "" {
-		spec.Image, err = engine.BrokerImage(ctx, cluster.QuorumSeries)
-	} else {
-		spec.Image, err = engine.NamedImage(ctx, b.image)
-	}
-	if err != nil {
+	if spec.Image, err = engine.ImageOf(ctx, cmp.Or(b.image, cluster.QuorumSeries)); err != nil {
 		return nil, err
 	}
 	fmt.Fprintln(progress, "booting", spec.Image.Name)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -38,15 +37,16 @@ func reportCommand() *cobra.Command {
 				return err
 			}
 			conclusion, err := report.Publish(out, summary)
-			if err != nil {
+			switch {
+			case conclusion == nil:
 				return err
-			}
-			if !asJSON {
+			case err != nil: // there is no page to point to
+			case asJSON:
+				err = printJSON(command, conclusion)
+			default:
 				conclusion.Print(command.OutOrStdout())
-			} else if err := json.NewEncoder(command.OutOrStdout()).Encode(conclusion); err != nil {
-				return exitError{code: exitInconclusive, cause: err}
 			}
-			return exitFor(conclusion.Verdict)
+			return exitFor(conclusion.Verdict, err)
 		},
 	}
 	command.Flags().StringVar(&out, "out", "", "merge into this `DIR`, with a copy of every history and log")

@@ -12,7 +12,6 @@ import (
 
 	"github.com/stoat-harness/stoat/harness"
 	"github.com/stoat-harness/stoat/harness/budget"
-	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/playground"
 	"github.com/stoat-harness/stoat/harness/report"
@@ -32,7 +31,7 @@ func runCommand(commandLine []string) *cobra.Command {
 		Example: `  stoat run
   stoat run 'when its leader dies' --repeat 5 --keep
   stoat run --labels 'quorum && !privileged' --shard 2/4 --out results
-  stoat run --image rabbitmq:4.1-management --image rabbitmq:4.2-management --max-stall 30s`,
+  stoat run --image 4.1 --image rabbitmq:4.2-management --max-stall 30s`,
 		RunE: func(command *cobra.Command, names []string) error {
 			options.Names, options.Progress = names, command.OutOrStdout()
 			if len(names) > 0 && !command.Flags().Changed("labels") {
@@ -55,7 +54,7 @@ func runCommand(commandLine []string) *cobra.Command {
 	selectionFlags(command, &options, "gate")
 	flags := command.Flags()
 	flags.StringVar(&options.Out, "out", defaultOut, "the result folder `DIR`")
-	flags.StringArrayVar(&options.Images, "image", nil, "run on this broker `IMAGE`; give several for a matrix")
+	flags.StringArrayVar(&options.Images, "image", nil, "run on this broker `IMAGE`, or a series such as 4.2; give several for a matrix")
 	flags.IntVar(&options.Repeat, "repeat", 1, "run everything `N` times")
 	flags.IntVar(&options.Procs, "procs", 1, "run in `N` processes at once, each with its own clusters")
 	flags.BoolVar(&options.Fresh, "fresh", false, "boot a new cluster for each scenario")
@@ -85,15 +84,10 @@ func refuseBadFlags(commandLine []string) func(*cobra.Command, error) error {
 
 // exitAfter ends a command that ran scenarios. err says why the run did not finish.
 func exitAfter(summary *report.Summary, err error) error {
-	switch {
-	case errors.Is(err, harness.ErrUsage):
+	if errors.Is(err, harness.ErrUsage) {
 		return err
-	case err != nil && summary.Verdict == check.Violated:
-		return exitError{exitViolated, err}
-	case err != nil:
-		return exitError{exitInconclusive, err}
 	}
-	return exitFor(summary.Verdict)
+	return exitFor(summary.Verdict, err)
 }
 
 // outAmong finds --out, which may stand after the flag at which the parser gave up.

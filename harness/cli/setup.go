@@ -18,10 +18,7 @@ func setupCommand() *cobra.Command {
 			if err == nil {
 				err = workshop.Engine.Close()
 			}
-			if err != nil {
-				return exitError{exitInconclusive, err}
-			}
-			return nil
+			return harnessFailed(err)
 		},
 	}
 	command.Flags().StringSliceVar(&versions, "broker", harness.DefaultVersions(), "the RabbitMQ series or `VERSION` to get an image of")

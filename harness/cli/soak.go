@@ -28,7 +28,7 @@ const (
 func placeFlags(command *cobra.Command, place *soak.Place, broker *string) {
 	flags := command.Flags()
 	flags.StringVar(broker, "broker", *broker, "run on this RabbitMQ series or release `VERSION`")
-	flags.StringVar(&place.Image, "image", "", "run on this broker `IMAGE`")
+	flags.StringVar(&place.Image, "image", "", "run on this broker `IMAGE` or series")
 	flags.StringVar(&place.Out, "out", defaultOut+"/"+command.Name(), "the result folder `DIR`")
 	completeFlag(command, "broker", harness.DefaultVersions()...)
 }

@@ -66,7 +66,7 @@ func upCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.IntVar(&wishes.nodes, "nodes", 3, "how many nodes")
 	flags.StringVar(&wishes.broker, "broker", cluster.QuorumSeries, "the RabbitMQ series or `VERSION`")
-	flags.StringVar(&wishes.image, "image", "", "use this broker `IMAGE`")
+	flags.StringVar(&wishes.image, "image", "", "use this broker `IMAGE` or series")
 	flags.StringArrayVar(&wishes.conf, "conf", nil, "add this `LINE` to rabbitmq.conf")
 	flags.StringSliceVar(&wishes.plugins, "plugins", nil, "enable these plugins beside management")
 	flags.BoolVar(&wishes.freePorts, "free-ports", false, "take any free ports, not 5672, 8000 to 8002, 3000, 4000 and 5000")
@@ -93,7 +93,7 @@ func (w upWishes) start(ctx context.Context, progress io.Writer) (status playgro
 	engine := workshop.Engine
 	defer func() { err = errors.Join(err, engine.Close()) }()
 	if w.image != "" {
-		spec.Image, err = engine.NamedImage(ctx, w.image)
+		spec.Image, err = engine.ImageOf(ctx, w.image)
 	} else {
 		spec.Image, err = engine.BrokerImage(ctx, w.broker)
 	}

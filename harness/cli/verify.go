@@ -8,7 +8,6 @@ import (
 
 	"github.com/stoat-harness/stoat/harness"
 	"github.com/stoat-harness/stoat/harness/app"
-	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/verify"
 )
 
@@ -51,12 +50,7 @@ func verifyCommand(commandLine []string) *cobra.Command {
 			if asJSON {
 				err = errors.Join(err, printJSON(command, outcome))
 			}
-			if err != nil && outcome.Verdict == check.Violated {
-				return exitError{exitViolated, err}
-			} else if err != nil {
-				return harnessFailed(err)
-			}
-			return exitFor(outcome.Verdict)
+			return exitFor(outcome.Verdict, err)
 		},
 	}
 	flags := command.Flags()
