@@ -90,11 +90,29 @@ class Link {
     this.connections++;
     this.declared.clear();
     this.#news.emit("up");
-    const error = await new Promise((resolve) => connection.on("close", resolve));
-    this.connection = undefined;
+    const error = await new Promise((resolve) => {
+      connection.once("close", (reason) => {
+        this.connection = undefined;
+        resolve(reason);
+      });
+    });
     // The library only half-closes, and on a silent link that never ends.
     setTimeout(() => socket.abort(), CLOSE_TIMEOUT_MS);
     return reasonOf(error ?? "closed");
+  }
+
+  /**
+   * amqplib goes through all the frames of one read before it hands over a connection or a channel.
+   * So the "close" of either can be past before anyone could listen.
+   * @param {amqp.ChannelModel} connection
+   */
+  async #openChannel(connection) {
+    const channel = await connection.createConfirmChannel().catch((error) => {
+      if (error instanceof amqp.IllegalOperationError) connection.emit("close", error);
+      throw error;
+    });
+    if (this.connection !== connection) throw new Error("the connection closed");
+    return new Lease(channel);
   }
 
   /**
@@ -105,7 +123,7 @@ class Link {
    */
   async #withChannel(signal, use) {
     while (!this.connection) await once(this.#news, "up", { signal });
-    const lease = new Lease(await this.connection.createConfirmChannel());
+    const lease = await this.#openChannel(this.connection);
     try {
       return await use(lease);
     } finally {
