@@ -13,8 +13,13 @@ const FLUSH_DELAY_MS = 10;
  */
 const field = (name, value) => `,"${name}":${JSON.stringify(value)}`;
 
+const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
+
 /** @type {(body: Buffer) => string} */
-const sumField = (body) => `,"sum":"${(crc32.buf(body) >>> 0).toString(16).padStart(8, "0")}"`;
+function sumField(body) {
+  const sum = crc32.buf(body); // toString(16) is slow beyond 31 bits
+  return `,"sum":"${HEX[sum >>> 24] + HEX[(sum >>> 16) & 255] + HEX[(sum >>> 8) & 255] + HEX[sum & 255]}"`;
+}
 
 /** Writes lines in batches. Call flush before sending a frame that a recorded line announces. */
 class Events {

@@ -3,14 +3,15 @@
 
 const { field } = require("./events");
 
-/** @typedef {import("./contract").Route & {fields: string}} Route with the fields of its publish lines */
+/** @typedef {import("./contract").Route & {fields: string, firstHeaders: object}} Route with the fields of its publish lines */
 
 /** @type {(route: import("./contract").Route) => Route} */
 function prepareRoute(route) {
   let fields = field("queues", route.queues ?? []);
   if (route.priority) fields += field("priority", route.priority);
   if (route.expiration) fields += field("expires", true);
-  return { ...route, fields };
+  // amqplib makes a prototype of the headers, which is slow for each object that it has not had before.
+  return { ...route, fields, firstHeaders: { ...route.headers, try: 1 } };
 }
 
 class Message {
@@ -33,7 +34,8 @@ class Message {
   replyTo;
 
   serial = 0;
-  idField = "";
+  /** The id and try of the latest attempt, as fields of a line. */
+  attempt = "";
   /** Only for a message that is sent once. @type {((problem: string) => void) | undefined} */
   report;
 
@@ -50,7 +52,7 @@ class Message {
   options() {
     const { route, mandatory, persistent, correlationId, replyTo } = this;
     const { priority, expiration } = route;
-    const headers = route.headers ? { ...route.headers, try: this.try } : { try: this.try };
+    const headers = this.try === 1 ? route.firstHeaders : { ...route.headers, try: this.try };
     return { messageId: this.id, headers, mandatory, persistent, priority, expiration, correlationId, replyTo };
   }
 }

@@ -61,7 +61,6 @@ class Outbox {
   add(message) {
     message.serial = ++this.#serial;
     message.id ||= `${this.#client}-${message.serial}`;
-    message.idField = field("id", message.id);
     this.#waiting.push(message);
     this.unconfirmed++;
   }
@@ -106,9 +105,9 @@ class Outbox {
     if (batch.length === 0) return;
     this.#waiting = [];
     for (const message of batch) {
-      const attempt = `${sender.chanField}${message.idField},"try":${message.try}`;
+      message.attempt = `${field("id", message.id)},"try":${message.try}`;
       const cause = message.cause && field("cause", message.cause);
-      this.#events.record("publish", attempt + message.route.fields + sumField(message.body) + cause);
+      this.#events.record("publish", sender.chanField + message.attempt + message.route.fields + sumField(message.body) + cause);
     }
     this.#events.flush();
     for (let i = 1; i < batch.length; i++) {
@@ -141,7 +140,7 @@ class Outbox {
    * @param {boolean} confirmed
    */
   #recordAnswer({ lease, chanField, returned }, message, confirmed) {
-    const attempt = `${message.idField},"try":${message.try}`;
+    const { attempt } = message;
     if (confirmed) {
       if (!message.unpromised) this.#events.record("confirm", chanField + attempt);
       return returned.size > 0 && returned.delete(attempt) ? RETURNED : "";
