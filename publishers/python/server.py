@@ -1,15 +1,17 @@
 """The HTTP conventions that every client follows."""
 
 import logging
+import socket
 from collections.abc import Callable
 from threading import Thread
 from typing import Any, Union
 
 from flask import Flask, Response, request
 from werkzeug.routing import Map, Rule
-from werkzeug.serving import make_server
+from werkzeug.serving import make_server, select_address_family
 
 from contract import MAX_BODY_BYTES, MAX_TARGET_BYTES, RefusalError
+from loop import die
 
 BAD_ENCODING = "the text must be percent-encoded UTF-8"
 
@@ -65,6 +67,11 @@ class Server:
     def listen(self, host: str, port: int) -> int:
         """Serves on threads of its own, and returns the port."""
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
-        server = make_server(host, port, self._route_undecoded, threaded=True)
+        try:
+            # A server that binds by itself looks up the host's name, and a slow resolver would hold up the start.
+            with socket.create_server((host, port), family=select_address_family(host, port)) as listener:
+                server = make_server(host, port, self._route_undecoded, threaded=True, fd=listener.fileno())
+        except OSError as error:
+            die(f"cannot serve HTTP: {error}")
         Thread(target=server.serve_forever, daemon=True).start()
         return int(server.socket.getsockname()[1])
