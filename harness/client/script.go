@@ -44,6 +44,9 @@ func installReleases(ctx context.Context, dir string, releases []string) error {
 		return fmt.Errorf("waiting for %s: %w", lock.Path(), err)
 	}
 	defer lock.Close()
+	if _, err := os.Stat(filepath.Join(dir, "node_modules", ".package-lock.json")); err == nil {
+		return nil // npm writes it when the whole tree is in place
+	}
 	_, err := run(ctx, dir, append([]string{"npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline", "--"}, releases...)...)
 	return err
 }

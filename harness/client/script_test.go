@@ -1,7 +1,10 @@
 package client
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	. "github.com/onsi/gomega"
 )
@@ -19,6 +22,11 @@ func TestAScriptGetsEachReleaseInAFolderOfItsOwn(t *testing.T) {
 	}
 	g.Expect(dirs).To(HaveLen(4))
 	g.Expect(calls()).To(Equal([]string{"npm", "npm", "npm"}))
+
+	modules := filepath.Join(runtimes.dir, "releases", "amqplib@0.10.5", "node_modules")
+	g.Expect(os.CopyFS(modules, fstest.MapFS{".package-lock.json": {}})).To(Succeed())
+	g.Expect(runtimes.Script(t.Context(), Node, "", "amqplib@0.10.5")).NotTo(BeNil())
+	g.Expect(calls()).To(HaveLen(3), "a release that is in place needs no npm")
 
 	g.Expect(runtimes.Script(t.Context(), Python, "", "pika@1.0.0")).Error().To(MatchError(ContainSubstring("only a Node script")))
 	g.Expect(runtimes.Script(t.Context(), Go, "")).Error().To(MatchError(ContainSubstring("not go")))
