@@ -19,6 +19,7 @@ class Publisher
     end
     server.control("/stream/rate") { |order| @outbox.rate = order["rate"] }
     server.control("/stream/end") { @outbox.end_stream }
+    server.control("/task/routes") { |order| Program.refuse_patterns(order, %w[routes]) }
   end
 
   def health = @outbox.health
