@@ -97,7 +97,7 @@ func (c *connection) FromBroker(out []byte, frame wire.Frame) []byte {
 	case method == wire.ConnectionCloseOk:
 		c.end()
 	case ch == nil:
-	case method == wire.ChannelCloseOk:
+	case method == wire.ChannelCloseOk && ch.closing: // after crossed closes, the number may be a new channel's by now
 		c.endChannel(frame.Channel())
 	case frame.Type() == wire.BodyFrame:
 		ch.arrivalBody(frame.Payload())

@@ -67,6 +67,14 @@ func TestAMessageWithNoRoomForAnIDPassesUntouchedWithADoubt(t *testing.T) {
 	s.wrote("confirm 0")
 }
 
+func TestALateCloseOkDoesNotEndTheNextChannel(t *testing.T) {
+	s := newStage(t, oneQueue())
+	app := s.connect("app").says(wire.NewMethod(wire.ChannelClose)).hears(wire.NewMethod(wire.ChannelClose))
+	app.says(wire.NewMethod(wire.ChannelCloseOk)).says(wire.NewMethod(wire.ChannelOpen)).hears(wire.NewMethod(wire.ChannelCloseOk))
+	app.publish("q", "body")
+	s.wrote("publish 0 q", "confirm 0 assumed")
+}
+
 func TestTransactionsCountAtTheCommit(t *testing.T) {
 	s := newStage(t, oneQueue())
 	app := s.connect("app").says(wire.NewMethod(wire.TxSelect))
