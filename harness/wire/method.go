@@ -7,16 +7,14 @@ type Method uint32
 
 // The methods that stoat reads or writes.
 const (
-	ConnectionStart     Method = 10<<16 | 10
-	ConnectionStartOk   Method = 10<<16 | 11
-	ConnectionTune      Method = 10<<16 | 30
-	ConnectionTuneOk    Method = 10<<16 | 31
-	ConnectionOpen      Method = 10<<16 | 40
-	ConnectionOpenOk    Method = 10<<16 | 41
-	ConnectionClose     Method = 10<<16 | 50
-	ConnectionCloseOk   Method = 10<<16 | 51
-	ConnectionBlocked   Method = 10<<16 | 60
-	ConnectionUnblocked Method = 10<<16 | 61
+	ConnectionStart   Method = 10<<16 | 10
+	ConnectionStartOk Method = 10<<16 | 11
+	ConnectionTune    Method = 10<<16 | 30
+	ConnectionTuneOk  Method = 10<<16 | 31
+	ConnectionOpen    Method = 10<<16 | 40
+	ConnectionOpenOk  Method = 10<<16 | 41
+	ConnectionClose   Method = 10<<16 | 50
+	ConnectionCloseOk Method = 10<<16 | 51
 
 	ChannelOpen    Method = 20<<16 | 10
 	ChannelOpenOk  Method = 20<<16 | 11
@@ -43,8 +41,6 @@ const (
 	QueueUnbind    Method = 50<<16 | 50
 	QueueUnbindOk  Method = 50<<16 | 51
 
-	BasicQos          Method = 60<<16 | 10
-	BasicQosOk        Method = 60<<16 | 11
 	BasicConsume      Method = 60<<16 | 20
 	BasicConsumeOk    Method = 60<<16 | 21
 	BasicCancel       Method = 60<<16 | 30
@@ -65,12 +61,10 @@ const (
 	ConfirmSelect   Method = 85<<16 | 10
 	ConfirmSelectOk Method = 85<<16 | 11
 
-	TxSelect     Method = 90<<16 | 10
-	TxSelectOk   Method = 90<<16 | 11
-	TxCommit     Method = 90<<16 | 20
-	TxCommitOk   Method = 90<<16 | 21
-	TxRollback   Method = 90<<16 | 30
-	TxRollbackOk Method = 90<<16 | 31
+	TxSelect   Method = 90<<16 | 10
+	TxCommit   Method = 90<<16 | 20
+	TxCommitOk Method = 90<<16 | 21
+	TxRollback Method = 90<<16 | 30
 )
 
 // String gives the class and method numbers, as the broker's errors do.

@@ -90,18 +90,6 @@ func (r *Recorder) Listen(addr string, nodes []tap.Node, log io.Writer, name fun
 // Named gives every connection of a tap to one application.
 func Named(app string) func(tap.Peer) string { return func(tap.Peer) string { return app } }
 
-// ByProperties is for applications that share a tap. It tells them apart by their connection_name,
-// or else by their client library, so two that give no name and use one library count as one.
-func ByProperties(peer tap.Peer) string {
-	for _, property := range []string{"connection_name", "product"} {
-		value, _ := peer.Properties.Get(property)
-		if name, _ := value.(string); name != "" {
-			return name
-		}
-	}
-	return "application"
-}
-
 // Observe follows one connection of an application. Listen calls it for each.
 func (r *Recorder) Observe(app string) tap.Observer {
 	r.mu.Lock()
