@@ -11,6 +11,7 @@ import (
 
 	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/cluster"
+	"github.com/stoat-harness/stoat/harness/fault"
 	"github.com/stoat-harness/stoat/harness/suggest"
 )
 
@@ -90,19 +91,19 @@ func (p Plan) checkClients(role string, clients []Client) error {
 
 func (p Plan) checkWords(f Fault) error {
 	var names []string
-	for _, kind := range Kinds() {
+	for _, kind := range fault.Kinds() {
 		names = append(names, kind.Name)
 	}
 	if err := cmp.Or(oneOf("fault", f.Name, names...), oneOf("moment", f.When, moments()...)); err != nil {
 		return err
 	}
 	switch kind := f.Kind(); {
-	case kind.has(needsPeers) && p.Nodes == 1, slices.Contains(kind.targets(p.Nodes), f.On):
+	case kind.Has(fault.NeedsPeers) && p.Nodes == 1, slices.Contains(targets(kind, p.Nodes), f.On):
 		return nil
-	case !kind.Takes(TheNodes):
+	case !kind.Takes(fault.TheNodes):
 		return fmt.Errorf(`%s aims at no node: leave out "on"`, f.Name)
 	default:
-		return fmt.Errorf(`"on" is %.40q; here %s needs one of %q`, f.On, f.Name, kind.targets(p.Nodes))
+		return fmt.Errorf(`"on" is %.40q; here %s needs one of %q`, f.On, f.Name, targets(kind, p.Nodes))
 	}
 }
 

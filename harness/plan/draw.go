@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/stoat-harness/stoat/harness/cluster"
+	"github.com/stoat-harness/stoat/harness/fault"
 )
 
 const (
@@ -155,7 +156,7 @@ func (d *Deck) novelty(p Plan, a aimed) (untried int) {
 		return 1 // no replica is left to make good what the others forget
 	case a.When == Declare:
 		return 0
-	case a.When == Calm && a.has(splits):
+	case a.When == Calm && a.has(fault.Splits):
 		return 2 - d.openings[a.Name] // most bugs need a partition, and few plans have room for one later
 	case a.When == Calm:
 		return -d.openings[a.Name] // it meets no other yet, so each kind gets its turn
@@ -172,11 +173,11 @@ func youngKey(p Plan, a aimed) string { return fmt.Sprint(p.Queue, p.Nodes, a.Fa
 
 // cost is about how many seconds a fault adds to the plan.
 func (p Plan) cost(a aimed) int {
-	seconds := a.kind.seconds
-	if a.has(boots) && a.On == All {
+	seconds := a.kind.Seconds
+	if a.has(fault.Boots) && a.On == All {
 		seconds += seconds / 2
 	}
-	if p.Mnesia() && a.has(splits) {
+	if p.Mnesia() && a.has(fault.Splits) {
 		seconds += seconds / 3 // the minority pauses, and starts again
 	}
 	if a.When != Overlap && a.When != Election {

@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/stoat-harness/stoat/harness/fault"
 	"github.com/stoat-harness/stoat/harness/plan"
 )
 
@@ -59,7 +60,7 @@ func TestADeckDrawsEveryFaultAndMomentAndPrefersUntriedPairs(t *testing.T) {
 			afresh[pair] = true
 		}
 	}
-	g.Expect(drawn).To(HaveLen(len(plan.Kinds()) + 5))
+	g.Expect(drawn).To(HaveLen(len(fault.Kinds()) + 5))
 	g.Expect(len(tried)).To(BeNumerically(">", len(afresh)*11/10), "against decks that remember nothing")
 }
 

@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"slices"
+
+	"github.com/stoat-harness/stoat/harness/fault"
 )
 
 // Pair is the names of two faults that meet, in alphabetical order: one comes while the other lasts, or during the resync after it.
@@ -18,7 +20,7 @@ func (p Plan) Pairs() (pairs []Pair) {
 			lasting = nil
 		}
 		for _, other := range lasting {
-			if f.When != Resync || other.Kind().has(lags) {
+			if f.When != Resync || other.Kind().Has(fault.Lags) {
 				pairs = append(pairs, pairOf(f.Name, other.Name))
 			}
 		}
@@ -56,8 +58,8 @@ func (w Wishes) Pairs() []Pair {
 
 // choices is every fault with every aim and moment that the set-up promises to survive.
 func (p Plan) choices() (all []aimed) {
-	for _, kind := range Kinds() {
-		for _, target := range kind.targets(p.Nodes) {
+	for _, kind := range fault.Kinds() {
+		for _, target := range targets(kind, p.Nodes) {
 			for _, moment := range moments() {
 				if a := (aimed{Fault{kind.Name, target, moment}, kind}); p.checkPromise(a) == nil {
 					all = append(all, a)

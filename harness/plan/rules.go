@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/stoat-harness/stoat/harness/fault"
 )
 
 // mostAtOnce bounds the faults that last at one time.
@@ -12,11 +14,11 @@ const mostAtOnce = 4
 // aimed is a fault with its kind.
 type aimed struct {
 	Fault
-	kind Kind
+	kind fault.Kind
 }
 
-func (a aimed) has(traits trait) bool         { return a.kind.has(traits) }
-func (a aimed) takes(wanted Placeholder) bool { return a.kind.Takes(wanted) }
+func (a aimed) has(traits fault.Trait) bool         { return a.kind.Has(traits) }
+func (a aimed) takes(wanted fault.Placeholder) bool { return a.kind.Takes(wanted) }
 
 // scene is what a plan's faults so far have done.
 type scene struct {
@@ -58,13 +60,13 @@ func (s *scene) admit(a aimed) error {
 			return fmt.Errorf("it cannot overlap %s: %w", other.Name, err)
 		}
 	}
-	s.active, s.booted, s.cut = append(slices.Clip(s.active), a), s.booted || a.has(boots), s.cut || a.CutsLinks()
+	s.active, s.booted, s.cut = append(slices.Clip(s.active), a), s.booted || a.has(fault.Boots), s.cut || a.CutsLinks()
 	return nil
 }
 
 func (s *scene) checkMoment(a aimed) error {
 	switch {
-	case a.When == Declare && !a.has(abrupt):
+	case a.When == Declare && !a.has(fault.Abrupt):
 		return errors.New("it takes too long to meet a new queue")
 	case a.When.Begins():
 		return nil
@@ -74,22 +76,22 @@ func (s *scene) checkMoment(a aimed) error {
 		return fmt.Errorf("at most %d faults last at once", mostAtOnce)
 	case a.When == Election && (s.Nodes == 1 || !s.active[len(s.active)-1].causesElection()):
 		return errors.New("the fault before it causes no election")
-	case a.When == Resync && (s.Nodes == 1 || !some(s.active, lags)):
+	case a.When == Resync && (s.Nodes == 1 || !some(s.active, fault.Lags)):
 		return errors.New("no fault before it leaves a replica behind")
 	case a.When == Resync && len(s.undone) > 0:
 		return errors.New("an episode has one resync")
-	case a.When == Resync && a.has(erases|unsyncs) && some(s.active, erases|unsyncs):
+	case a.When == Resync && a.has(fault.Erases|fault.Unsyncs) && some(s.active, fault.Erases|fault.Unsyncs):
 		return errors.New("a majority of the disks would be without the messages")
-	case a.When == Resync && s.Queue != Quorum && a.has(erases):
+	case a.When == Resync && s.Queue != Quorum && a.has(fault.Erases):
 		return errors.New("only a quorum queue promises to survive the loss of a disk while a replica is behind")
-	case a.When == Resync && s.Queue == Mirrored && a.kind.onBroker() && (a.On == All || slices.ContainsFunc(s.active, aimed.hitsSeveral)):
+	case a.When == Resync && s.Queue == Mirrored && a.onBroker() && (a.On == All || slices.ContainsFunc(s.active, aimed.hitsSeveral)):
 		return errors.New("a mirror that has not caught up could be promoted")
 	}
 	return nil
 }
 
 func (a aimed) causesElection() bool {
-	return a.has(unseats) && (a.On == Leader || a.takes(TheQueue))
+	return a.has(fault.Unseats) && (a.On == Leader || a.takes(fault.TheQueue))
 }
 
 func (a aimed) hitsSeveral() bool {
@@ -97,21 +99,20 @@ func (a aimed) hitsSeveral() bool {
 }
 
 func (s *scene) checkNeeds(a aimed) error {
-	onBroker := func(other aimed) bool { return other.kind.onBroker() }
 	switch {
-	case a.has(needsAlone) && len(s.active) > 0:
+	case a.has(fault.NeedsAlone) && len(s.active) > 0:
 		return errors.New("it shows only under full traffic, so no other fault may last")
-	case a.has(needsWhole) && slices.ContainsFunc(s.active, onBroker):
+	case a.has(fault.NeedsWhole) && slices.ContainsFunc(s.active, aimed.onBroker):
 		return errors.New("it needs a whole cluster, so only faults on clients may last")
-	case a.has(needsFollower) && len(s.undone) > 0:
+	case a.has(fault.NeedsFollower) && len(s.undone) > 0:
 		return errors.New("the follower may have become the leader")
-	case a.has(needsFlow) && !s.flows():
+	case a.has(fault.NeedsFlow) && !s.flows():
 		return errors.New("it shows only while messages flow, and the faults before it may stop them")
-	case a.has(needsConnection) && !s.serves():
+	case a.has(fault.NeedsConnection) && !s.serves():
 		return errors.New("it needs a connection, and the faults before it may leave none")
 	case a.Name == "cut-before-ack" && s.cut && s.Nodes > 1 && s.Queue != Mirrored:
 		return errors.New("a cut between nodes before it may have stranded the consumer, which then acknowledges nothing")
-	case a.has(unsyncs) && s.booted:
+	case a.has(fault.Unsyncs) && s.booted:
 		return errors.New("a boot before it leaves files unsynced that a node needs to start")
 	}
 	return nil
@@ -123,7 +124,7 @@ func (s *scene) away() (nodes int) {
 		switch {
 		case a.hitsSeveral():
 			return s.Nodes
-		case a.has(downs | splits):
+		case a.has(fault.Downs | fault.Splits):
 			nodes++
 		}
 	}
@@ -134,41 +135,43 @@ func (s *scene) serves() bool { return s.away() <= s.Nodes/2 }
 
 func (s *scene) flows() bool {
 	return s.serves() && !slices.ContainsFunc(s.active, func(a aimed) bool {
-		return a.has(blocks|splits) || a.has(downs) && (a.has(stalls) || s.Queue == Stream) || a.Name == "remove-replica"
+		return a.has(fault.Blocks|fault.Splits) || a.has(fault.Downs) && (a.has(fault.Stalls) || s.Queue == Stream) || a.Name == "remove-replica"
 	})
 }
 
 // checkBeside refuses two faults that cannot both be applied, show evidence and be healed at once.
 func (s *scene) checkBeside(a, other aimed) error {
-	takesOut := func(a aimed) bool { return a.has(downs|splits) || s.Queue == Mirrored && a.has(unseats) }
-	cutThenKilled := other.has(splits|degrades) && !other.has(resets) && a.Name == "kill"
+	takesOut := func(a aimed) bool {
+		return a.has(fault.Downs|fault.Splits) || s.Queue == Mirrored && a.has(fault.Unseats)
+	}
+	cutThenKilled := other.has(fault.Splits|fault.Degrades) && !other.has(fault.Resets) && a.Name == "kill"
 	switch {
 	case a.Name == other.Name && a.Name != "kill":
 		return errors.New("the second would add nothing")
-	case a.takes(ThePublisher) && other.takes(ThePublisher), a.takes(TheConsumer) && other.takes(TheConsumer):
+	case a.takes(fault.ThePublisher) && other.takes(fault.ThePublisher), a.takes(fault.TheConsumer) && other.takes(fault.TheConsumer):
 		return errors.New("both aim at one client")
-	case a.Name == "black-hole" && other.has(hitsAClient), a.Name == "cut-before-ack" && other.takes(TheConsumer):
+	case a.Name == "black-hole" && other.has(fault.HitsAClient), a.Name == "cut-before-ack" && other.takes(fault.TheConsumer):
 		return errors.New("a client that has stopped cannot show it")
-	case !a.kind.onBroker() || !other.kind.onBroker():
+	case !a.onBroker() || !other.onBroker():
 		return nil
-	case other.has(erases | unsyncs):
+	case other.has(fault.Erases | fault.Unsyncs):
 		return errors.New("a node gets its replicas back only from a whole cluster")
 	case other.Name == "change-policy" && takesOut(a), other.Name == "remove-replica" && takesOut(a) && s.Mnesia():
 		return errors.New("undoing that needs the nodes that this takes away")
 	case other.Name == "drain" && takesOut(a) && s.away() > 1:
 		return errors.New("a node leaves maintenance only with a majority")
-	case a.has(splits|degrades) && other.has(splits|degrades):
+	case a.has(fault.Splits|fault.Degrades) && other.has(fault.Splits|fault.Degrades):
 		return errors.New("the first drops the packets that would show the second")
 	case a.On != "" && (a.On == other.On || a.On == All || other.On == All) && !cutThenKilled:
 		return errors.New("both aim at one node")
 	case s.Mnesia() && takesOut(a) && takesOut(other):
 		return errors.New("under Mnesia only one node may be away at a time")
-	case a.has(splits|degrades) && s.away() > 1:
+	case a.has(fault.Splits|fault.Degrades) && s.away() > 1:
 		return errors.New("no link is left to cut")
 	}
 	return nil
 }
 
-func some(faults []aimed, traits trait) bool {
+func some(faults []aimed, traits fault.Trait) bool {
 	return slices.ContainsFunc(faults, func(a aimed) bool { return a.has(traits) })
 }

@@ -6,12 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/stoat-harness/stoat/harness/check"
+	"github.com/stoat-harness/stoat/harness/fault"
 	"github.com/stoat-harness/stoat/harness/plan"
 )
 
@@ -39,7 +39,7 @@ func TestPrintedScenariosCompile(t *testing.T) {
 			}
 		}
 	}
-	g.Expect(printed).To(HaveLen(len(plan.Kinds())))
+	g.Expect(printed).To(HaveLen(len(fault.Kinds())))
 	text, err := json.Marshal(map[string]any{"Replace": overlay})
 	g.Expect(os.WriteFile(filepath.Join(dir, "overlay.json"), text, 0o644), err).To(Succeed())
 	output, err := exec.CommandContext(t.Context(), "go", "build", "-overlay", filepath.Join(dir, "overlay.json"), scenarios).CombinedOutput()
@@ -71,15 +71,4 @@ func TestTheScenarioTakesThePlansStepsInOrder(t *testing.T) {
 
 		Expect(run.Finish()).To(Violate(check.NoLoss))
 `))
-}
-
-// Go converts a printed constant to its parameter's type, and reflection does not.
-func TestEachValueHasTheTypeOfItsParameter(t *testing.T) {
-	for _, kind := range plan.Kinds() {
-		for index, argument := range kind.Arguments {
-			if argument.Source != "" {
-				NewWithT(t).Expect(reflect.TypeOf(argument.Value)).To(Equal(reflect.TypeOf(kind.Make).In(index)), kind.Name)
-			}
-		}
-	}
 }

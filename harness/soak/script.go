@@ -144,52 +144,26 @@ func (s *script) end(word string, heal func(*harness.Run, ...*harness.Injected),
 func faultID(index int) string { return fmt.Sprint("f", index+1) }
 
 func (s *script) inject(index int, f plan.Fault) {
-	kind := f.Kind()
+	kind, role := f.Kind(), slices.Index(plan.Roles(), f.On)
+	variables := map[fault.Placeholder]string{fault.TheNodes: "nodes...", fault.TheQueue: "orders", fault.ThePublisher: "publisher", fault.TheConsumer: "consumer"}
+	if role >= 0 {
+		variables[fault.TheNodes] = fmt.Sprintf("nodes[%d]", role)
+	}
 	var sources []string
 	for _, argument := range kind.Arguments {
-		source, _ := operand(f, argument)
-		sources = append(sources, source)
+		if placeholder, is := argument.Value.(fault.Placeholder); is {
+			argument.Source = variables[placeholder]
+		}
+		sources = append(sources, argument.Source)
 	}
-	constructor := path.Base(runtime.FuncForPC(reflect.ValueOf(kind.Make).Pointer()).Name())
-	s.add(func(on *stage) { on.faults = append(on.faults, on.run.Inject(on.build(f))) },
-		"%s := run.Inject(%s(%s))", faultID(index), constructor, strings.Join(sources, ", "))
-}
-
-func (on *stage) build(f plan.Fault) fault.Fault {
-	kind := f.Kind()
-	var arguments []reflect.Value
-	for _, argument := range kind.Arguments {
-		_, values := operand(f, argument)
-		arguments = append(arguments, values(on)...)
-	}
-	return reflect.ValueOf(kind.Make).Call(arguments)[0].Interface().(fault.Fault)
-}
-
-// operand is how an argument is written, and what it stands for.
-func operand(f plan.Fault, argument plan.Argument) (source string, values func(*stage) []reflect.Value) {
-	placeholder, is := argument.Value.(plan.Placeholder)
-	role := slices.Index(plan.Roles(), f.On)
-	switch {
-	case !is:
-		return argument.Source, func(*stage) []reflect.Value { return valuesOf(argument.Value) }
-	case placeholder == plan.TheQueue:
-		return "orders", func(on *stage) []reflect.Value { return valuesOf(on.orders) }
-	case placeholder == plan.ThePublisher:
-		return "publisher", func(on *stage) []reflect.Value { return valuesOf(on.publisher) }
-	case placeholder == plan.TheConsumer:
-		return "consumer", func(on *stage) []reflect.Value { return valuesOf(on.consumer) }
-	case f.On == plan.All:
-		return "nodes...", func(on *stage) []reflect.Value { return valuesOf(on.nodes...) }
-	default:
-		return fmt.Sprintf("nodes[%d]", role), func(on *stage) []reflect.Value { return valuesOf(on.nodes[role]) }
-	}
-}
-
-func valuesOf[Value any](all ...Value) (values []reflect.Value) {
-	for _, value := range all {
-		values = append(values, reflect.ValueOf(value))
-	}
-	return values
+	constructor := path.Base(runtime.FuncForPC(reflect.ValueOf(kind.Constructor).Pointer()).Name())
+	s.add(func(on *stage) {
+		aim := fault.Aim{Nodes: on.nodes, Queue: on.orders, Publisher: on.publisher, Consumer: on.consumer}
+		if role >= 0 {
+			aim.Nodes = on.nodes[role : role+1]
+		}
+		on.faults = append(on.faults, on.run.Inject(kind.At(aim)))
+	}, "%s := run.Inject(%s(%s))", faultID(index), constructor, strings.Join(sources, ", "))
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%d*time.Second", int(d.Seconds())) }

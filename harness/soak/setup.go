@@ -7,6 +7,7 @@ import (
 
 	"github.com/stoat-harness/stoat/harness"
 	"github.com/stoat-harness/stoat/harness/client"
+	"github.com/stoat-harness/stoat/harness/fault"
 	"github.com/stoat-harness/stoat/harness/plan"
 )
 
@@ -62,10 +63,10 @@ func (s *script) setUp(p plan.Plan) {
 	s.add(func(on *stage) { on.orders = on.run.Queue("orders", kind.value, options.values()...) },
 		`orders := run.Queue("orders", %s%s)`, kind.source, options.afterComma())
 	for index, c := range p.Publishers {
-		s.addPublisher(p, c, index == 0 && aimsAt(p, plan.ThePublisher))
+		s.addPublisher(p, c, index == 0 && aimsAt(p, fault.ThePublisher))
 	}
 	for index, c := range p.Consumers {
-		s.addConsumer(p, c, index == 0 && aimsAt(p, plan.TheConsumer))
+		s.addConsumer(p, c, index == 0 && aimsAt(p, fault.TheConsumer))
 	}
 }
 
@@ -103,7 +104,7 @@ func (s *script) addConsumer(p plan.Plan, c plan.Client, victim bool) {
 	}, format, language.source, work.afterComma(), c.Via)
 }
 
-func aimsAt(p plan.Plan, who plan.Placeholder) bool {
+func aimsAt(p plan.Plan, who fault.Placeholder) bool {
 	return slices.ContainsFunc(p.Faults, func(f plan.Fault) bool { return f.Kind().Takes(who) })
 }
 
