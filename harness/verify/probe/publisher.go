@@ -62,14 +62,24 @@ func (p *publisher) publishOn(ctx context.Context, connection *amqp.Connection, 
 	if err != nil {
 		return err
 	}
-	defer func() {
-		for i := range p.unanswered {
-			p.unanswered[i].Store(0)
-		}
-	}()
 	most := window * len(p.vhost.routes)
 	answers, returns, closed := make(chan attempt, most), channel.NotifyReturn(make(chan amqp.Return, most)), channel.NotifyClose(make(chan *amqp.Error, 1))
-	returned, ticks := map[string]bool{}, time.Tick(20*time.Millisecond)
+	open, returned, ticks := map[string]attempt{}, map[string]bool{}, time.Tick(20*time.Millisecond)
+	settle := func(a attempt, over bool) {
+		acked := a.confirm.Acked()
+		for len(returns) > 0 { // a return comes before its confirm
+			returned[(<-returns).MessageId] = true
+		}
+		p.settle(a, session, returned[a.id], acked, over)
+		delete(returned, a.id)
+		delete(open, a.id)
+	}
+	// Confirms can arrive together with the end of the link, and theirs are the messages that a crash most likely loses.
+	defer func() {
+		for _, a := range open {
+			settle(a, true)
+		}
+	}()
 	for tick := 0; err == nil; {
 		select {
 		case <-ctx.Done():
@@ -77,16 +87,12 @@ func (p *publisher) publishOn(ctx context.Context, connection *amqp.Connection, 
 		case why := <-closed:
 			return fmt.Errorf("the channel closed: %w", why)
 		case a := <-answers:
-			for len(returns) > 0 { // a return comes before its confirm
-				returned[(<-returns).MessageId] = true
-			}
-			p.settle(a, session, returned[a.id], channel.IsClosed())
-			delete(returned, a.id)
+			settle(a, channel.IsClosed())
 		case <-ticks:
 			tick++
 			for _, route := range p.due(tick) {
 				if err == nil && p.unanswered[route].Load() < window {
-					err = p.publish(channel, session, route, answers)
+					err = p.publish(channel, session, route, open, answers)
 				}
 			}
 		}
@@ -110,7 +116,7 @@ func (p *publisher) due(tick int) (routes []int) {
 	return routes
 }
 
-func (p *publisher) publish(channel *amqp.Channel, session string, index int, answers chan<- attempt) (err error) {
+func (p *publisher) publish(channel *amqp.Channel, session string, index int, open map[string]attempt, answers chan<- attempt) (err error) {
 	size := smallBody
 	if p.sent[index]++; p.sent[index]%3 == 0 {
 		size = largeBody
@@ -122,6 +128,7 @@ func (p *publisher) publish(channel *amqp.Channel, session string, index int, an
 	if a.confirm, err = channel.PublishWithDeferredConfirm(route.Exchange, route.Key, true, false, message); err != nil {
 		return err
 	}
+	open[a.id] = a
 	p.unanswered[index].Add(1)
 	go func() {
 		<-a.confirm.Done()
@@ -130,13 +137,13 @@ func (p *publisher) publish(channel *amqp.Channel, session string, index int, an
 	return nil
 }
 
-func (p *publisher) settle(a attempt, session string, returned, closed bool) {
+func (p *publisher) settle(a attempt, session string, returned, acked, closed bool) {
 	defer p.unanswered[a.route].Add(-1)
 	answer := func(kind history.Type) { p.record(history.Event{Type: kind, Client: p.name, Chan: session, ID: a.id}) }
 	if returned {
 		answer(history.Return)
 	}
-	if !a.confirm.Acked() {
+	if !acked {
 		if !closed { // the library tells a closed channel as a nack
 			answer(history.Nack)
 		}
