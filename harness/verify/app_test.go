@@ -37,6 +37,14 @@ func TestOnlyApplicationsThatWereJudgedWithoutDoubtHold(t *testing.T) {
 	}
 }
 
+func TestApplicationsWithoutTokensGetACaveat(t *testing.T) {
+	for tokens, caveats := range map[int]OmegaMatcher{0: ConsistOf(ContainSubstring("on the wire only")), 9: BeEmpty()} {
+		table := &report.Verification{}
+		new(programs).report(Kill, outcomeWith(func(o *harness.ApplicationOutcome) { o.Tokens = tokens }), &check.Result{}, table)
+		NewWithT(t).Expect(table.Caveats).To(caveats)
+	}
+}
+
 func TestAHabitIsListedOnceWithItsCostOverAllFaults(t *testing.T) {
 	g, all, table := NewWithT(t), &programs{}, &report.Verification{}
 	for fault, lost := range map[string]int{CutLink: 2, Kill: 0} {

@@ -54,6 +54,14 @@ func (v *verification) tabulate(summary *report.Summary) *report.Verification {
 	return table
 }
 
+// show prints the table, and last its caveats, which so stand beside the verdict.
+func (v *verification) show(table *report.Verification) {
+	table.Print(v.Progress)
+	for _, caveat := range table.Caveats {
+		fmt.Fprintf(v.Progress, "\n%s\n", caveat)
+	}
+}
+
 // remainder is a cell for what is wrong with a trial and shows in no other, so that no column looks better than its history.
 func remainder(scenario *report.Scenario, column []report.VerifyCell) []report.VerifyCell {
 	cell := report.VerifyCell{Queue: trialRow, Fault: faultOf(scenario), Detail: "no proof", Advice: reasonOf(scenario)}
@@ -110,9 +118,6 @@ func (v *verification) notes(summary *report.Summary) []string {
 	}
 	if len(v.plan.Queues) > 0 && !slices.ContainsFunc(v.faults, hasProbes) {
 		notes = append(notes, "only the applications meet these faults, so no probe tried the queues of the definitions")
-	}
-	if len(v.Skip) > 0 {
-		notes = append(notes, "left out by --skip: "+strings.Join(v.Skip, ", "))
 	}
 	if lifted := labels(v.plan.Queues, func(q *probe.Queue) bool { return q.Lifted }); lifted != "" {
 		notes = append(notes, "so that they hide no loss, the probes' copies lack the TTLs and length limits that lead to no other queue: "+lifted)

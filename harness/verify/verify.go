@@ -59,7 +59,7 @@ func Run(ctx context.Context, options Options) (*Outcome, error) {
 			return v.obstacle
 		}
 		outcome.Verification = v.tabulate(summary)
-		outcome.Verification.Print(v.Progress)
+		v.show(outcome.Verification)
 		return outcome.Verification.Save(v.Out)
 	}}
 	if v.Image != "" && !cluster.IsVersion(v.Image) {

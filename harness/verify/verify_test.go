@@ -69,6 +69,17 @@ func TestATrialThatDidNotFinishHoldsNothing(t *testing.T) {
 	g.Expect(table.Cells).To(And(HaveLen(4), HaveEach(And(HaveField("Verdict", check.Inconclusive), HaveField("Fault", PowerCut), HaveField("Advice", "no loop device")))))
 }
 
+func TestASkippedQueueIsACaveatThatIsToldOnce(t *testing.T) {
+	g, options, printed := NewWithT(t), legacyOptions(), &strings.Builder{}
+	g.Expect(prepared(t, options).tabulate(&report.Summary{}).Caveats).To(BeEmpty())
+	options.Skip, options.Progress = []string{"jobs", "payments"}, printed
+	v := prepared(t, options)
+	table := v.tabulate(&report.Summary{})
+	g.Expect(table.Caveats).To(ConsistOf("Left out by --skip: jobs, payments."))
+	v.show(table)
+	g.Expect(strings.Count(printed.String(), "--skip: jobs, payments")).To(Equal(1))
+}
+
 func TestNoColumnLooksBetterThanItsHistory(t *testing.T) {
 	verdicts := []check.Verdict{check.Held, check.Inconclusive, check.Violated}
 	for _, history := range verdicts {
