@@ -20,8 +20,8 @@ import (
 // A pull, or a build that downloads, would contact hosts that the user's files name.
 func (p *Project) findImages(ctx context.Context, docker client.APIClient) (notes []string, builds bool, err error) {
 	for _, name := range p.Services() {
-		service, usual := p.model.at("services").at(name), p.model.text("name")+"-"+name
-		image, build := cmp.Or(service.text("image"), usual), service.at("build")
+		service := p.model.at("services").at(name)
+		image, build := cmp.Or(service.text("image"), p.model.text("name")+"-"+name), service.at("build")
 		found, err := docker.ImageInspect(ctx, image)
 		switch {
 		case err == nil:
@@ -38,7 +38,7 @@ func (p *Project) findImages(ctx context.Context, docker client.APIClient) (note
 				return nil, false, fmt.Errorf("stoat builds without the network, and %s %w: run `docker compose build` first", name, err)
 			}
 			build.drop("pull", "cache_from", "cache_to", "tags", "extra_hosts", "ssh")
-			build["network"], service["image"], builds = "none", strings.ToLower("stoat-built-"+usual), true
+			build["network"], builds = "none", true
 		}
 	}
 	return notes, builds, nil

@@ -47,6 +47,11 @@ func (p *Project) isolate(at placement) (notes []string) {
 		if dependency := service.at("depends_on").at(p.broker); dependency != nil {
 			dependency["condition"] = "service_started"
 		}
+		if build := service.at("build"); build != nil {
+			// A name that runs shared would pass to the latest build, and leave the one before it without any.
+			service["image"] = "stoat-built-" + at.name + ":" + name
+			build.label(at.labels)
+		}
 		confine(service, at.labels)
 	}
 	networks[edgeNetwork] = map[string]any{"labels": at.labels}
@@ -69,8 +74,12 @@ func confine(service object, labels map[string]string) {
 	}
 	// Another logging driver may send to a host. Docker's own restarts back off for up to a minute.
 	service["logging"], service["restart"] = map[string]any{"driver": "json-file", "options": map[string]any{"max-size": "64m"}}, "no"
+	service.label(labels)
+}
+
+func (o object) label(labels map[string]string) {
 	for name, value := range labels {
-		service.make("labels")[name] = value
+		o.make("labels")[name] = value
 	}
 }
 

@@ -14,7 +14,7 @@ const printed = `{"name": "shop",
 "services": {
   "mq": {"image": "rabbitmq:4", "hostname": "bunny", "networks": {"default": {"aliases": ["bunny", "amqp"]}},
     "environment": {"RABBITMQ_DEFAULT_PASS": "pa$$word", "RABBITMQ_NODE_PORT": "5673"}},
-  "seed": {"image": "seed", "networks": {"default": null}},
+  "seed": {"image": "seed", "build": {"context": "/seed"}, "networks": {"default": null}},
   "api": {"image": "api", "container_name": "live-api", "restart": "always", "networks": {"corp": {"ipv4_address": "192.0.2.7"}},
     "extra_hosts": ["db=192.0.2.8"], "dns": ["192.0.2.9"], "logging": {"driver": "gelf", "options": {"gelf-address": "udp://logs.invalid"}},
     "ports": [{"target": 80, "published": "8080", "host_ip": "0.0.0.0", "protocol": "tcp"}, {"target": 53, "published": "53", "protocol": "udp"}],
@@ -37,6 +37,8 @@ func TestAnIsolatedProjectNamesNothingOutside(t *testing.T) {
 		g.Expect(model.at(kind)).To(HaveEach(HaveKeyWithValue("labels", HaveKey("stoat.run"))))
 	}
 	g.Expect([]object{model.at("networks").at("corp"), model.at("networks").at("default")}).To(HaveEach(HaveKeyWithValue("internal", true)))
+	g.Expect(model.at("services").at("seed")).To(And(HaveKeyWithValue("image", "stoat-built-run:seed"), HaveKeyWithValue("build", HaveKeyWithValue("labels", HaveKey("stoat.run")))))
+	g.Expect(model.at("services").at("api")).To(HaveKeyWithValue("image", "api"))
 	relay := model.at("services").at("mq")
 	g.Expect(relay.at("networks").at("default").list("aliases")).To(ConsistOf("bunny", "amqp"))
 	g.Expect(relay.list("entrypoint")).To(ContainElements("5673", "29001:api:80"))
