@@ -22,6 +22,9 @@ const (
 func fate(key string) string {
 	group, _, _ := strings.Cut(key, ".")
 	switch {
+	// These come first, since the names of users and policies are part of their keys.
+	case slices.Contains([]string{"default_user", "default_pass", "default_vhost", "default_permissions", "default_user_tags", "default_users", "default_policies"}, group):
+		return adopted
 	case strings.HasSuffix(key, "_dir"):
 		return "replaced, as paths"
 	case strings.Contains(key, "ssl") || group == "trust_store":
@@ -34,8 +37,6 @@ func fate(key string) string {
 		"mirroring_sync_batch_size", "mirroring_sync_max_throughput", "queue_index_embed_msgs_below",
 		"vhost_restart_strategy", "message_store_shutdown_timeout", "mnesia_table_loading_retry_limit", "mnesia_table_loading_retry_timeout":
 		return kept
-	case "default_user", "default_pass", "default_vhost", "default_permissions", "default_user_tags", "default_users", "default_policies":
-		return adopted
 	case "listeners", "num_acceptors", "tcp_listen_options", "distribution", "proxy_protocol", "management", "prometheus":
 		return "replaced, as listeners and their settings"
 	case "cluster_formation", "cluster_name", "aws":

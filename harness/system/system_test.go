@@ -93,6 +93,12 @@ func TestVariablesComeFromTheEnvironment(t *testing.T) {
 	g.Expect(s.Notes).To(ContainElement(HaveSuffix("since $(STOAT_TEST_UNSET) is not set: heartbeat")))
 }
 
+func TestANameInAKeyDoesNotDecideItsFate(t *testing.T) {
+	s, err := load(t, "", "default_policies.operator.lossless.delivery_limit = 5")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	NewWithT(t).Expect(s.Definitions.OperatorPolicies()).To(ConsistOf(HaveField("Name", "lossless")))
+}
+
 func TestWhatTheBrokerDeclaredForItselfIsLeftOut(t *testing.T) {
 	g := NewWithT(t)
 	s, err := load(t, `{"queues":[{"name":"q","vhost":"/"},{"name":"amq.gen-1","vhost":"/"},{"name":"federation: a","vhost":"/","arguments":{"x-internal-purpose":"federation"}}],
