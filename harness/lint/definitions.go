@@ -42,7 +42,7 @@ func Definitions(path string, definitions topology.Definitions, defaultType topo
 		settings: map[name]topology.Settings{}, feeding: map[name][]topology.Binding{}, bound: map[name]bool{},
 	}
 	if r.broker.Major == 0 {
-		if r.broker.Major = 4; slices.ContainsFunc(r.Policies, mirrors) {
+		if r.broker.Major = 4; slices.ContainsFunc(slices.Concat(r.Policies, r.OperatorPolicies()), mirrors) {
 			r.broker.Major = 3
 		}
 	}

@@ -68,6 +68,12 @@ func shovel(fields args) *topology.Builder {
 	return safe().Parameter("shovel", "s", value)
 }
 
+func TestAnOperatorPolicyThatMirrorsMeansVersion3(t *testing.T) {
+	mirror := args{"pattern": "", "definition": args{"ha-mode": "all", "ha-sync-mode": "automatic"}}
+	definitions := topology.In("/").Queue("q", topology.Classic).Parameter(topology.OperatorPolicy, "ha", mirror).Definitions()
+	expectRules(t, run(t, write(t, "definitions.json", definitions)), "mirroring-removed")
+}
+
 func TestDefinitionRules(t *testing.T) {
 	const quorum, classic = topology.Quorum, topology.Classic
 	parks, ttl := deadLetter("dlx", "dead"), args{"x-message-ttl": 1000}
