@@ -20,6 +20,9 @@ import (
 const (
 	dataDir   = "/var/lib/rabbitmq"
 	bootLimit = 3 * time.Minute
+	// sharingCores is for nodes on one machine. By default their idle schedulers spin, and each
+	// binds its busiest one to the same core.
+	sharingCores = "+sbwt none +sbwtdcpu none +sbwtdio none +stbt u"
 )
 
 // Start launches the broker unless it runs, and waits until it takes AMQP connections.
@@ -83,8 +86,7 @@ func (n *Node) createBroker(ctx context.Context) error {
 		ContainerRequest: testcontainers.ContainerRequest{
 			Name: n.containerName(), Image: n.image.Name, Labels: n.cluster.labels(), Files: n.files(),
 			Env: map[string]string{
-				// Idle schedulers spin by default, which starves the other nodes on a small machine.
-				"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+sbwt none +sbwtdcpu none +sbwtdio none " + n.cluster.Spec.ErlangFlags,
+				"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": sharingCores + " " + n.cluster.Spec.ErlangFlags,
 				// Erlang is then PID 1, as in today's official images. In older ones a shell is, which exits with 0 however the shutdown went.
 				"RUNNING_UNDER_SYSTEMD": "true",
 			},
