@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/stoat-harness/stoat/harness/cluster"
 )
 
 const (
@@ -49,7 +51,7 @@ func (p *Project) isolate(at placement) (notes []string) {
 		}
 		if build := service.at("build"); build != nil {
 			// A name that runs shared would pass to the latest build, and leave the one before it without any.
-			service["image"] = "stoat-built-" + at.name + ":" + name
+			service["image"] = cluster.BuiltPrefix + at.name + ":" + name
 			build.label(at.labels)
 		}
 		confine(service, at.labels)

@@ -163,7 +163,7 @@ func (s *Stack) copyLog(ctx context.Context, id string, to io.Writer, tail strin
 	return err
 }
 
-// Remove keeps each service's log, and removes the containers, volumes and networks.
+// Remove keeps each service's log, and removes the containers, volumes, networks and built images.
 func (s *Stack) Remove() error {
 	s.endSupervision()
 	s.endTunnel()

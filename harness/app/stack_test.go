@@ -84,5 +84,7 @@ func TestDockerAStackReachesOnlyStoatAndLeavesNothing(t *testing.T) {
 	ours := client.Filters{}.Add("label", "com.docker.compose.project="+lodging.Name)
 	b.Expect(lodging.Docker.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: ours})).To(HaveField("Items", BeEmpty()))
 	b.Expect(lodging.Docker.NetworkList(ctx, client.NetworkListOptions{Filters: ours})).To(HaveField("Items", BeEmpty()))
+	built := client.Filters{}.Add("label", "stoat.cluster="+lodging.Name)
+	b.Expect(lodging.Docker.ImageList(ctx, client.ImageListOptions{All: true, Filters: built})).To(HaveField("Items", BeEmpty()))
 	b.Expect(lodging.Docker.VolumeList(ctx, client.VolumeListOptions{Filters: ours})).To(HaveField("Items", BeEmpty()))
 }

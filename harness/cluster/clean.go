@@ -21,7 +21,7 @@ const lockingTime = 10 * time.Second
 // Leftover is what another run has in Docker.
 type Leftover struct {
 	Run string `json:"run"`
-	// Things counts its containers, volumes and networks.
+	// Things counts its containers, volumes, networks and images.
 	Things int `json:"things"`
 	// Spared says why they were not removed.
 	Spared string `json:"spared,omitzero"`
@@ -110,7 +110,7 @@ func (e *Engine) SweepDeadRuns(ctx context.Context) error {
 
 // RemoveImages removes the images that stoat has built, and names them. Docker refuses one that is in use.
 func (e *Engine) RemoveImages(ctx context.Context) (removed []string, err error) {
-	for _, repository := range []string{standInRepository, holderRepository, "stoat-base", "stoat-built-*"} {
+	for _, repository := range []string{standInRepository, holderRepository, "stoat-base", BuiltPrefix + "*"} {
 		images, listErr := e.docker.ImageList(ctx, client.ImageListOptions{Filters: client.Filters{}.Add("reference", repository)})
 		err = errors.Join(err, listErr)
 		for _, image := range images.Items {

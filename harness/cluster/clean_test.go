@@ -124,6 +124,12 @@ func TestOnlyStoatsOwnTagsAreRemoved(t *testing.T) {
 	NewWithT(t).Expect(docker.tags).To(ConsistOf("mine:1", "stoat-baseline:1", "rabbitmq:4.2-management"))
 }
 
+func TestALodgingTakesItsBuiltImagesWithIt(t *testing.T) {
+	docker := &pretendDocker{tags: []string{BuiltPrefix + "lodging:api", "mine:1"}}
+	NewWithT(t).Expect(Lodging{Name: "lodging", Docker: docker}.Vacate(t.Context())).To(Succeed())
+	NewWithT(t).Expect(docker.tags).To(ConsistOf("mine:1"))
+}
+
 func TestTheWatchdogSparesAKeptClusterAndNothingElseOfItsRun(t *testing.T) {
 	g, docker := NewWithT(t), &pretendDocker{containers: map[string]map[string]string{}}
 	c := pretendRun(docker, t.TempDir(), "run")

@@ -7,6 +7,9 @@ import (
 	"github.com/moby/moby/client"
 )
 
+// BuiltPrefix begins the name of an image that is built for a lodging.
+const BuiltPrefix = "stoat-built-"
+
 // Lodging is a place on the engine for containers that are no brokers, such as a user's own.
 // Whatever carries its labels is removed with the run, by the watchdog if need be.
 type Lodging struct {
@@ -24,7 +27,7 @@ func (e *Engine) Lodge() Lodging {
 	return Lodging{Name: name, Labels: e.labels(e.run, name), Docker: e.docker, BindIP: e.bindIP, DialHost: e.dialHost}
 }
 
-// Vacate removes its containers, volumes and networks.
+// Vacate removes its containers, volumes, networks and images.
 func (l Lodging) Vacate(ctx context.Context) error {
 	return errorOf(sweep(ctx, l.Docker, clusterLabel, l.Name))
 }

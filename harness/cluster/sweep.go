@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -21,7 +22,7 @@ const (
 	sweepLimit = time.Minute
 )
 
-// thing is a container, a volume or a network.
+// thing is a container, a volume, a network, or an image that was built for a lodging.
 type thing struct {
 	labels map[string]string
 	remove func() error
@@ -30,7 +31,7 @@ type thing struct {
 type lister func(context.Context, client.APIClient, client.Filters) ([]thing, error)
 
 // listers are in the order in which Docker lets things go.
-func listers() []lister { return []lister{listContainers, listVolumes, listNetworks} }
+func listers() []lister { return []lister{listContainers, listVolumes, listNetworks, listImages} }
 
 // sweep removes the things with a label, except those of the spared clusters, and says whether there were any.
 // It goes round again while Docker refuses, as it does for a volume whose container is still dying.
@@ -78,6 +79,21 @@ func listNetworks(ctx context.Context, docker client.APIClient, filters client.F
 	list, err := docker.NetworkList(ctx, client.NetworkListOptions{Filters: filters})
 	for _, item := range list.Items {
 		things = append(things, thing{item.Labels, func() error { return errorOf(docker.NetworkRemove(ctx, item.ID, client.NetworkRemoveOptions{})) }})
+	}
+	return things, err
+}
+
+// listImages goes by tag, so that an image lives on under a name that the user has given it.
+func listImages(ctx context.Context, docker client.APIClient, filters client.Filters) (things []thing, err error) {
+	list, err := docker.ImageList(ctx, client.ImageListOptions{Filters: filters})
+	for _, item := range list.Items {
+		for _, tag := range item.RepoTags {
+			if strings.HasPrefix(tag, BuiltPrefix) {
+				things = append(things, thing{item.Labels, func() error {
+					return errorOf(docker.ImageRemove(ctx, tag, client.ImageRemoveOptions{PruneChildren: true}))
+				}})
+			}
+		}
 	}
 	return things, err
 }
