@@ -14,7 +14,7 @@ import (
 	"github.com/stoat-harness/stoat/harness/history"
 )
 
-// SyncWithin sets how long replicas have to catch up after a heal. The default is a minute.
+// SyncWithin sets how long replicas have to catch up after a heal. The default is a minute. A busy machine stretches it.
 func (r *Run) SyncWithin(limit time.Duration) { r.syncLimit = limit }
 
 // MustSyncWithin is SyncWithin for faults that are safe only with every replica in step. Once one
@@ -85,11 +85,7 @@ func (r *Run) recordReplicas() {
 	}
 	var replicas cluster.Replicas
 	r.do("waiting for the replicas to catch up", func(ctx context.Context) (err error) {
-		replicas, err = r.cluster.AwaitSynced(ctx, r.vhost, r.syncLimit, wanted)
-		// A node that gave no answer has not said that its replica is behind.
-		if errors.Is(err, await.ErrTimeout) && len(replicas.Views) == len(r.cluster.Nodes) {
-			return nil
-		}
+		replicas, err = r.AwaitReplicas(ctx, r.vhost, wanted)
 		return err
 	})
 	r.folder.keepQueueState("after a heal", replicas)
@@ -108,6 +104,21 @@ func (r *Run) recordReplicas() {
 		r.behind = r.behind || r.mustSync && len(replicas.Synced[q.name]) < wanted[q.name]
 		r.step(fmt.Sprintf("%s is synced on %v, with %d messages from before the heal", q.name, replicas.Synced[q.name], backlog))
 	}
+}
+
+// AwaitReplicas waits until each queue has so many replicas that have caught up, or until their time is over,
+// which a busy machine stretches. Either way it returns what all nodes said last.
+func (r *Run) AwaitReplicas(ctx context.Context, vhost string, wanted map[string]int) (replicas cluster.Replicas, err error) {
+	bound := max(r.syncLimit, 2*beatRest) // it takes two looks to tell
+	ranOut, err := r.patiently(ctx, bound, neverMoves, func(ctx context.Context) (err error) {
+		replicas, err = r.cluster.AwaitSynced(ctx, vhost, actionLimit+4*bound, wanted)
+		return err
+	})
+	// A node that gave no answer has not said that its replica is behind.
+	if ranOut && len(replicas.Views) == len(r.cluster.Nodes) {
+		return replicas, nil
+	}
+	return replicas, err
 }
 
 // openQueues are those that have not been drained for good.

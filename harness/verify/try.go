@@ -179,7 +179,7 @@ func (t *trial) endure(faults []fault.Fault) {
 		again.Policies, again.Parameters = nil, nil // an upgraded broker may refuse them
 		return run.Install(ctx, again)
 	})
-	run.Do("reading the queues to their end", t.traffic.Finish)
+	run.Do("reading the queues to their end", func(ctx context.Context) error { return t.traffic.Finish(ctx, run.AwaitReplicas) })
 }
 
 // aimed is a fault with what must happen in the last moment before it, and in the first after it.

@@ -6,21 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/stoat-harness/stoat/harness/await"
 	"github.com/stoat-harness/stoat/harness/cluster"
 	"github.com/stoat-harness/stoat/harness/history"
 	"github.com/stoat-harness/stoat/harness/topology"
 )
 
-const syncLimit = time.Minute
+// AwaitReplicas gives a virtual host's queues their time to have so many replicas in step, and says which are.
+type AwaitReplicas func(ctx context.Context, vhost string, wanted map[string]int) (cluster.Replicas, error)
 
 // Finish follows the heal. It records the replicas while the backlog is there, sees each queue take
 // messages again, reads all to their end, and stops the clients.
-func (t *Traffic) Finish(ctx context.Context) error {
+func (t *Traffic) Finish(ctx context.Context, awaitReplicas AwaitReplicas) error {
 	t.enter(after)
-	for _, step := range []func(context.Context) error{t.recordReplicas, t.awaitConfirms, t.endPublishing, t.drain} {
+	if err := t.recordReplicas(ctx, awaitReplicas); err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context) error{t.awaitConfirms, t.endPublishing, t.drain} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -29,7 +31,7 @@ func (t *Traffic) Finish(ctx context.Context) error {
 	return nil
 }
 
-func (t *Traffic) recordReplicas(ctx context.Context) error {
+func (t *Traffic) recordReplicas(ctx context.Context, awaitReplicas AwaitReplicas) error {
 	node, err := t.cluster.Nodes[0].View(ctx)
 	if err != nil {
 		return err
@@ -49,9 +51,8 @@ func (t *Traffic) recordReplicas(ctx context.Context) error {
 		if len(wanted) == 0 {
 			continue
 		}
-		replicas, err := t.cluster.AwaitSynced(ctx, v.name, syncLimit, wanted)
-		// A node that gave no answer has not said that its replica is behind.
-		if err != nil && (!errors.Is(err, await.ErrTimeout) || len(replicas.Views) < len(t.cluster.Nodes)) {
+		replicas, err := awaitReplicas(ctx, v.name, wanted)
+		if err != nil {
 			return err
 		}
 		for _, q := range v.queues {
