@@ -117,9 +117,8 @@ func splitBrains(handling string) {
 		Entry("a follower is not heard", func(_ *Run, orders *Queue) fault.Fault { return fault.OneWay(orders.Follower()) }),
 		Entry("a follower's links flap", func(_ *Run, orders *Queue) fault.Fault { return fault.Flap(orders.Follower(), 2) }),
 	}
-	// After a bridge, autoheal leaves a cluster that cannot be drained, so there is no verdict to give: see docs/upstream.md.
-	if handling != "autoheal" {
-		kinds = append(kinds, Entry("the leader is the only bridge", func(_ *Run, orders *Queue) fault.Fault { return fault.Bridge(orders.Leader()) }))
+	if handling == "ignore" {
+		kinds = append(kinds, Entry("the leader is the only bridge", func(_ *Run, orders *Queue) fault.Fault { return bridgeNoticedBy(1, orders.Leader()) }))
 	}
 	DescribeTable("loses nothing while all clients are on the side that wins, and", func(ctx SpecContext, partition func(*Run, *Queue) fault.Fault) {
 		run := Start(ctx, wishes...)
@@ -142,4 +141,6 @@ func splitBrains(handling string) {
 
 		Expect(run.Finish()).To(Violate(check.NoLoss))
 	})
+
+	bridges(handling, wishes)
 }
