@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -95,22 +97,9 @@ func (o *faultOutcome) play(command *cobra.Command, up *cluster.Kept, words []st
 	}
 	if words[0] != healWord {
 		fmt.Fprintf(command.ErrOrStderr(), "injecting %s, and waiting for its evidence\n", strings.Join(words, " "))
-		injected, err := playground.Inject(ctx, up, words)
-		if err != nil {
+		if err := o.inject(ctx, out, up, words, lasting); err != nil || lasting == 0 {
 			return err
 		}
-		o.Injected = &injected
-		fmt.Fprintf(out, "%s: %s\n", injected, injected.Evidence)
-		if lasting == 0 {
-			fmt.Fprintln(out, "undo it with: stoat fault heal")
-			return nil
-		}
-		interrupted, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-		select {
-		case <-interrupted.Done():
-		case <-time.After(lasting):
-		}
-		stop()
 	}
 	healed, err := playground.Heal(ctx, up)
 	if o.Healed = append(o.Healed, healed...); err == nil && len(healed) == 0 {
@@ -120,4 +109,28 @@ func (o *faultOutcome) play(command *cobra.Command, up *cluster.Kept, words []st
 		fmt.Fprintln(out, "healed", injected)
 	}
 	return err
+}
+
+// inject returns when the fault has lasted long enough. An early Ctrl-C waits for the evidence, so that the heal still comes.
+func (o *faultOutcome) inject(ctx context.Context, out io.Writer, up *cluster.Kept, words []string, lasting time.Duration) error {
+	interrupted := ctx
+	if lasting > 0 {
+		var stop func()
+		interrupted, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+	}
+	injected, err := playground.Inject(ctx, up, words)
+	if err != nil {
+		return err
+	}
+	o.Injected = &injected
+	fmt.Fprintf(out, "%s: %s\n", injected, injected.Evidence)
+	if lasting == 0 {
+		fmt.Fprintln(out, "undo it with: stoat fault heal")
+	}
+	select {
+	case <-interrupted.Done():
+	case <-time.After(lasting):
+	}
+	return nil
 }
