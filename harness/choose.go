@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -20,18 +21,21 @@ const suiteName = "stoat"
 
 // List gives the scenarios that the options choose, in the order in which they would run.
 func List(options Options) ([]lineup.Scenario, error) {
-	chosen, _, err := choose(options)
+	chosen, _, _, err := choose(options)
 	return chosen, err
 }
 
-func choose(options Options) (chosen []lineup.Scenario, shard string, err error) {
+// choose also says which shard they are, and of what.
+func choose(options Options) (chosen []lineup.Scenario, shard, shardOf string, err error) {
 	if chosen, err = registered(); err == nil {
 		chosen, err = lineup.Select(chosen, options.Labels, options.Names)
 	}
 	if err == nil && options.Shard != "" {
+		whole := fmt.Appendf(nil, "%q %q", slices.Sorted(slices.Values(lineup.Names(chosen))), slices.Sorted(slices.Values(options.Images)))
+		shardOf = fmt.Sprintf("%.8x", sha256.Sum256(whole))
 		chosen, shard, err = lineup.Shard(chosen, options.Shard)
 	}
-	return chosen, shard, err
+	return chosen, shard, shardOf, err
 }
 
 // registered lists every scenario that the program has imported.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/onsi/ginkgo/v2"
 	"golang.org/x/sync/errgroup"
@@ -33,6 +34,7 @@ func (r *Run) Finish() Record {
 func (r *Run) finish() {
 	ginkgo.GinkgoHelper()
 	r.Heal(r.activeFaults()...)
+	defer spend(&r.result.Spent.Draining, time.Now())
 	r.apps.finish()
 	// A full queue that refuses messages would keep its publishers trying for ever.
 	r.readersOf(slices.DeleteFunc(r.openQueues(), func(q *Queue) bool { return q.Settings().Overflow == topology.DropHead }))

@@ -56,6 +56,7 @@ func (r *Run) inject(injected *Injected) {
 	defer r.apps.prepareFor(f)()
 
 	injected.began = time.Now()
+	defer spend(&r.result.Spent.Biting, injected.began)
 	r.faults = append(r.faults, injected)
 	r.background.Go(func() { r.reserveForRejoins(injected) })
 	r.history.Record(history.Event{Type: history.Fault, Fault: injected.stage.ID, Kind: f.Kind, Target: f.Target})
@@ -99,6 +100,7 @@ func (r *Run) heal(faults []*Injected) bool {
 	if len(faults) == 0 {
 		return false
 	}
+	defer spend(&r.result.Spent.Healing, time.Now())
 	last := len(faults) == len(r.activeFaults())
 	if newest := r.faults[len(r.faults)-1]; !newest.reserved.Swap(true) {
 		r.tally.reserveBefore(time.Now())

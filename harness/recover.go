@@ -24,6 +24,7 @@ func (r *Run) MustSyncWithin(limit time.Duration) { r.syncLimit, r.mustSync = li
 // recover follows the last heal: it finds every queue again, records the replicas, and frees the consumers.
 func (r *Run) recover() {
 	ginkgo.GinkgoHelper()
+	defer spend(&r.result.Spent.Resyncing, time.Now())
 	r.findQueues()
 	r.recordReplicas()
 	r.tally.setReserving(false)

@@ -143,11 +143,11 @@ func (s *suite) run(ctx context.Context) error {
 	// Ginkgo hears the same signals, and ends the scenario that is running.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	chosen, shard, err := choose(s.Options)
+	chosen, shard, shardOf, err := choose(s.Options)
 	if err = errors.Join(s.validate(), err); err != nil {
 		return fmt.Errorf("%w: %w", ErrUsage, err)
 	}
-	s.summary.Shard = shard
+	s.summary.Shard, s.summary.ShardOf = shard, shardOf
 	if parts := s.parts(chosen); len(parts) > 1 {
 		return s.runParts(ctx, parts)
 	}
@@ -178,4 +178,9 @@ func (s *suite) save() error {
 	return nil
 }
 
-func secondsSince(then time.Time) float64 { return math.Round(time.Since(then).Seconds()*1000) / 1000 }
+func secondsSince(then time.Time) float64 { return rounded(time.Since(then).Seconds()) }
+
+// spend adds the time since a moment to a sum of seconds.
+func spend(sum *float64, since time.Time) { *sum = rounded(*sum + time.Since(since).Seconds()) }
+
+func rounded(seconds float64) float64 { return math.Round(seconds*1000) / 1000 }

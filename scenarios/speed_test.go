@@ -41,9 +41,15 @@ func BenchmarkScenarios(b *testing.B) {
 	})
 	g.Expect(err).NotTo(HaveOccurred())
 	var setups, seconds, confirmed []float64
-	var allSetups float64
+	spent := map[string]float64{}
 	for _, scenario := range summary.Scenarios {
-		setups, allSetups = append(setups, scenario.SetupSeconds), allSetups+scenario.SetupSeconds
+		setups = append(setups, scenario.SetupSeconds)
+		for part, seconds := range map[string]float64{
+			"setup": scenario.SetupSeconds, "biting": scenario.Spent.Biting, "healing": scenario.Spent.Healing,
+			"resyncing": scenario.Spent.Resyncing, "draining": scenario.Spent.Draining,
+		} {
+			spent[part] += seconds
+		}
 		if len(scenario.Faults) > 0 {
 			seconds, confirmed = append(seconds, scenario.Seconds), append(confirmed, float64(scenario.Confirmed))
 		}
@@ -51,8 +57,14 @@ func BenchmarkScenarios(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(boot, "s/stock-boot")
 	b.ReportMetric(summary.Seconds, "s/run")
+	rest := summary.Seconds
+	for part, seconds := range spent {
+		b.ReportMetric(seconds, "s/"+part)
+		rest -= seconds
+	}
+	b.ReportMetric(rest, "s/traffic-and-rest")
 	b.ReportMetric(median(setups)/boot, "boots/median-setup")
-	b.ReportMetric(allSetups/float64(len(setups))/boot, "boots/mean-setup")
+	b.ReportMetric(spent["setup"]/float64(len(setups))/boot, "boots/mean-setup")
 	b.ReportMetric(median(seconds)/boot, "boots/median-fault-scenario")
 	b.ReportMetric(median(confirmed), "confirmed/median-fault-scenario")
 	if summary.Verdict != check.Held {

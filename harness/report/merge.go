@@ -141,7 +141,7 @@ func combine(parts []part) *Summary {
 // shardGaps says how the parts fall short of being each shard of one split, once.
 func shardGaps(parts []part) (gaps []string) {
 	const mostNamed = 10
-	seen, total := map[int]bool{}, 0
+	seen, total, whole := map[int]bool{}, 0, ""
 	for _, p := range parts {
 		if p.summary == nil || p.summary.Shard == "" {
 			continue
@@ -153,10 +153,12 @@ func shardGaps(parts []part) (gaps []string) {
 			gaps = append(gaps, fmt.Sprintf("%s calls itself shard %q, which is not like 2/4", p.dir, p.summary.Shard))
 		case total != 0 && of != total:
 			gaps = append(gaps, fmt.Sprintf("shard %d/%d is not from the split into %d", number, of, total))
+		case total != 0 && p.summary.ShardOf != whole:
+			gaps = append(gaps, fmt.Sprintf("shard %d/%d in %s was split from other scenarios or images", number, of, p.dir))
 		case seen[number]:
 			gaps = append(gaps, fmt.Sprintf("shard %d/%d is given twice", number, of))
 		default:
-			seen[number], total = true, of
+			seen[number], total, whole = true, of, p.summary.ShardOf
 		}
 	}
 	for number, named := 1, 0; number <= total; number++ {

@@ -22,6 +22,8 @@ type Summary struct {
 	Libraries map[string]string `json:"libraries,omitzero"`
 	// Shard is the part of a split suite that this run was, such as "2/4".
 	Shard string `json:"shard,omitzero"`
+	// ShardOf is a checksum of the scenarios and images that were split. All shards of one suite have the same.
+	ShardOf string `json:"shard_of,omitzero"`
 	// NotApplicable has the scenarios that were left out because of the broker's version. They take no part in the verdict.
 	NotApplicable []*Scenario `json:"not_applicable,omitzero"`
 	Scenarios     []*Scenario `json:"scenarios"`
@@ -59,6 +61,7 @@ type Scenario struct {
 
 	Seconds      float64 `json:"seconds"`
 	SetupSeconds float64 `json:"setup_seconds"`
+	Spent        Spent   `json:"spent,omitzero"`
 	Confirmed    int     `json:"confirmed"`
 	Faults       []Fault `json:"faults"`
 	// Notes name shortened timers and whatever else a reader should know.
@@ -66,6 +69,16 @@ type Scenario struct {
 	// ClusterUsedBy names the scenarios that had the same cluster before.
 	ClusterUsedBy []string `json:"cluster_used_by,omitzero"`
 	History       string   `json:"history"`
+}
+
+// Spent is the seconds that a scenario waited for its faults and for its end. Most of the rest is set-up and traffic.
+type Spent struct {
+	// Biting runs from a fault's injection to its evidence.
+	Biting float64 `json:"biting"`
+	// Healing ends with a healthy cluster, and Resyncing with its leaders and replicas.
+	Healing   float64 `json:"healing"`
+	Resyncing float64 `json:"resyncing"`
+	Draining  float64 `json:"draining"`
 }
 
 // Fault is a fault that a scenario asked for.
