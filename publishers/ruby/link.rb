@@ -18,7 +18,8 @@ class Link
 
   def initialize(settings)
     @options = settings.broker.merge(automatically_recover: false, recover_from_connection_close: false, tcp_nodelay: true,
-                                     connection_timeout: TIMEOUT, read_timeout: TIMEOUT, log_file: $stderr, log_level: :fatal)
+                                     connection_timeout: TIMEOUT, read_timeout: TIMEOUT, continuation_timeout: TIMEOUT * 1000,
+                                     log_file: $stderr, log_level: :fatal)
     @connections = @blocked = 0
     @problem = "still connecting"
   end

@@ -33,6 +33,9 @@ class Publisher
       message = @outbox.take(chan, channel.next_publish_seq_no)
       publish(channel, chan, message) if message
     end
+  rescue Bunny::ChannelLevelException
+    channel.close if channel&.open? # the refusal was on the channel of a declaration
+    raise
   ensure
     @outbox.channel_closed
   end
