@@ -27,7 +27,7 @@ func bridges(handling string, wishes []Setup) {
 			run, orders := start(ctx)
 			run.RecoverWithin(20 * time.Second)
 			survive(run, bridgeNoticedBy(2, orders.Leader()))
-			Expect(run.Finish()).To(Violate(check.Liveness))
+			Expect(run.Finish()).To(Violate(check.Liveness, "waiting for the nodes to meet again"))
 		})
 		return
 	}
@@ -41,11 +41,12 @@ func bridges(handling string, wishes []Setup) {
 			run.AwaitConfirms(3000)
 			split := run.Inject(bridgeNoticedBy(2, leader))
 			run.TryConfirms(100_000, 3*time.Second) // a mirror leaves the leader after net_setuptime
+			run.Heal(split)
+
 			log, err := leader.Log(ctx)
 			Expect(err).NotTo(HaveOccurred())
 			crashed = strings.Contains(log, "{gm,last_ack,")
 			run.Expect("the leader outlives the bridge", !crashed, "its log")
-			run.Heal(split)
 		}
 		Expect(run.Finish()).To(Violate(check.Expectations, "the leader outlives the bridge"))
 	})
