@@ -14,7 +14,8 @@ import (
 	"github.com/stoat-harness/stoat/harness/history"
 )
 
-// SyncWithin sets how long replicas have to catch up after a heal. The default is a minute. A busy machine stretches it.
+// SyncWithin sets how long replicas have to catch up after a heal. The default is a minute, and the least 2 s.
+// A busy machine stretches it.
 func (r *Run) SyncWithin(limit time.Duration) { r.syncLimit = limit }
 
 // MustSyncWithin is SyncWithin for faults that are safe only with every replica in step. Once one

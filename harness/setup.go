@@ -52,7 +52,7 @@ func ShortTicks(s *setup) {
 // ShortHeartbeats makes clients and brokers give up on a silent connection within seconds.
 func ShortHeartbeats(s *setup) {
 	s.heartbeat = 2 * time.Second
-	s.notes = append(s.notes, fmt.Sprint("the heartbeat is shortened from 60 s to ", s.heartbeat.Seconds(), " s"))
+	s.notes = append(s.notes, fmt.Sprint("the heartbeat is shortened to ", s.heartbeat.Seconds(), " s"))
 }
 
 // Conf adds lines to every node's rabbitmq.conf.

@@ -118,6 +118,7 @@ func (o *faultOutcome) inject(ctx context.Context, out io.Writer, up *cluster.Ke
 		var stop func()
 		interrupted, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
+		context.AfterFunc(interrupted, stop) // a second Ctrl-C ends the process
 	}
 	injected, err := playground.Inject(ctx, up, words)
 	if err != nil {

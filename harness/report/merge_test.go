@@ -54,6 +54,14 @@ func TestAMergeHoldsOnlyWithEachShardOnce(t *testing.T) {
 	}
 }
 
+func TestShardsOfDifferentSuitesDoNotAddUp(t *testing.T) {
+	other, summary := resultFolder(t, play{})
+	summary.Shard, summary.ShardOf = "2/2", "another suite"
+	must(t, summary.Save(other))
+	NewWithT(t).Expect(report.Merge(t.TempDir(), shardFolder(t, "1/2", play{}), other)).To(HaveValue(And(
+		HaveField("Verdict", check.Inconclusive), HaveField("Reason", ContainSubstring("split from other scenarios or images")))))
+}
+
 func TestOneShardAloneIsInconclusiveUnlessItIsViolated(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(report.Whole(shardFolder(t, "1/2", play{}))).To(HaveField("Verdict", check.Inconclusive))
