@@ -2,14 +2,16 @@ package fault
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 
 	"github.com/stoat-harness/stoat/harness/cluster"
 )
 
-// fillDisk takes the free blocks in ever smaller bites, since the broker is writing too.
+// fillDisk takes the free blocks in ever smaller bites. Writes that are still in the page cache hold more blocks than they will need.
 const fillDisk = `
+sync --file-system /mnt
 for bite in 268435456 16777216 1048576 65536 4096; do
 	for _ in $(seq 64); do
 		fallocate --offset "$(stat -c %s /mnt/filler 2>/dev/null || echo 0)" --length "$bite" /mnt/filler 2>/dev/null || break
@@ -26,10 +28,18 @@ type fullDisk struct {
 	before *int
 }
 
-func (f *fullDisk) Inject(ctx context.Context, _ *Stage) error {
+// Inject freezes the broker meanwhile, and Heal ends it first. A broker that finds room again
+// just after a failed write may leave a hole in a quorum queue's log: see docs/upstream.md.
+func (f *fullDisk) Inject(ctx context.Context, stage *Stage) error {
+	if !stage.Cluster.Spec.OwnDisks {
+		return cluster.ErrSharedDisk
+	}
 	f.node.ExpectExit(true)
+	if err := f.node.Pause(ctx); err != nil {
+		return err
+	}
 	_, err := f.node.OnDisk(ctx, fillDisk)
-	return err
+	return errors.Join(err, f.node.Resume(context.WithoutCancel(ctx)))
 }
 
 func (f *fullDisk) Evidence(ctx context.Context, _ *Stage) (string, error) {
@@ -50,12 +60,15 @@ func (f *fullDisk) Evidence(ctx context.Context, _ *Stage) (string, error) {
 
 // Heal restarts the broker too: parts of it that gave up on a write do not come back by themselves.
 func (f *fullDisk) Heal(ctx context.Context, stage *Stage) error {
+	if !stage.Cluster.Spec.OwnDisks {
+		return nil
+	}
+	if err := f.node.Kill(ctx); err != nil && f.node.Up() {
+		return err
+	}
 	if _, err := f.node.OnDisk(ctx, `rm -f /mnt/filler`); err != nil {
 		return err
 	}
 	stage.note(f.node.Name + " was restarted once its disk had room again")
-	if err := f.node.Kill(ctx); err != nil && f.node.Up() {
-		return err
-	}
 	return f.node.Start(ctx)
 }
