@@ -14,33 +14,36 @@ import (
 	"github.com/stoat-harness/stoat/harness/fault"
 )
 
-// bridges are the controls for a mirrored queue whose leader is the only bridge: see docs/upstream.md.
+// mostBridges is how often a control meets a race inside the broker, which about every second bridge loses.
+const mostBridges = 14
+
+// bridges are the controls for a node that is the only bridge between the others: see docs/upstream.md.
 func bridges(handling string, wishes []Setup) {
-	start := func(ctx SpecContext) (*Run, *Queue) {
-		run := Start(ctx, wishes...)
-		orders := run.Queue("orders", Mirrored)
-		run.Traffic(orders, Publishers(Go, Node), Consumers(Python), Via(orders.Leader()))
-		return run, orders
-	}
 	if handling == "autoheal" {
-		It("control: after a bridge the cluster does not become whole", Label("control", "upstream"), func(ctx SpecContext) {
-			run, orders := start(ctx)
+		It("control: after a brief bridge the cluster does not become whole", Label("control", "upstream"), func(ctx SpecContext) {
+			run := Start(ctx, wishes...)
 			run.RecoverWithin(20 * time.Second)
-			survive(run, bridgeNoticedBy(2, orders.Leader()))
-			Expect(run.Finish()).To(Violate(check.Liveness, "waiting for the nodes to meet again"))
+			run.Backlog(run.Queue("orders", Quorum), 100, Publishers(Go))
+			middle := run.Node("rabbit")
+			// Each ends while its ends are about to leave the middle, which aborts autoheal.
+			for bridges := 0; bridges < mostBridges && !run.Stuck(); bridges++ {
+				run.Heal(run.Inject(noticedBy(2, fault.BriefBridge(middle), middle)))
+			}
+			Expect(run.Finish()).To(Violate(check.Liveness, "after the heal: waiting for"))
 		})
 		return
 	}
 
 	It("control: a bridge that both mirrors notice at once crashes the leader", Label("control", "upstream"), func(ctx SpecContext) {
-		run, orders := start(ctx)
+		run := Start(ctx, wishes...)
+		orders := run.Queue("orders", Mirrored)
+		run.Traffic(orders, Publishers(Go, Node), Consumers(Python), Via(orders.Leader()))
 		crashed := false
-		// The crash is a race inside the broker, which about every second bridge loses.
-		for bridges := 0; bridges < 14 && !crashed; bridges++ {
+		for bridges := 0; bridges < mostBridges && !crashed; bridges++ {
 			leader := orders.Leader()
 			run.AwaitConfirms(3000)
-			split := run.Inject(bridgeNoticedBy(2, leader))
-			run.TryConfirms(100_000, 3*time.Second) // a mirror leaves the leader after net_setuptime
+			split := run.Inject(noticedBy(2, fault.Bridge(leader), leader))
+			run.TryConfirms(3000, 3*time.Second)
 			run.Heal(split)
 
 			log, err := leader.Log(ctx)
@@ -52,10 +55,9 @@ func bridges(handling string, wishes []Setup) {
 	})
 }
 
-// bridgeNoticedBy is a Bridge that one or both of its ends notice at once. An end that waits for
-// its net tick does so seconds later. Left to their ticks, both would notice at about the same time, or not.
-func bridgeNoticedBy(ends int, middle *cluster.Node) fault.Fault {
-	bridge := fault.Bridge(middle)
+// noticedBy has one or both ends of a bridge notice it at once, and any other seconds later.
+// Left to their net ticks, the gap between the two is a matter of chance.
+func noticedBy(ends int, bridge fault.Fault, middle *cluster.Node) fault.Fault {
 	bridge.Action = noticedAtOnce{bridge.Action, middle.Peers(), ends}
 	return bridge
 }

@@ -19,7 +19,7 @@ var _ = Describe("evidence", Label("quorum", "evidence"), func() {
 
 		run.ExpectNoEvidence(
 			fault.Kill(node), fault.Blackout(node), fault.Stop(node), fault.Restart(node), fault.Wipe(node), fault.KillClient(consumer),
-			fault.CutOff(node), fault.Apart(run.Nodes()...), fault.OneWay(node), fault.Bridge(node), fault.Flap(node, 3),
+			fault.CutOff(node), fault.Apart(run.Nodes()...), fault.OneWay(node), fault.Bridge(node), fault.BriefBridge(node), fault.Flap(node, 3),
 			fault.LosePackets(node, 5), fault.CapBandwidth(node, 1000), fault.ResetLinks(node), fault.Blip(node),
 			fault.DelayClients(time.Second, 0), fault.ThrottleClients(1000), fault.ResetClients(), fault.BlackHole(),
 			fault.CutLink(fault.BeforeConfirm),

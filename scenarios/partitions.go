@@ -118,7 +118,9 @@ func splitBrains(handling string) {
 		Entry("a follower's links flap", func(_ *Run, orders *Queue) fault.Fault { return fault.Flap(orders.Follower(), 2) }),
 	}
 	if handling == "ignore" {
-		kinds = append(kinds, Entry("the leader is the only bridge", func(_ *Run, orders *Queue) fault.Fault { return bridgeNoticedBy(1, orders.Leader()) }))
+		kinds = append(kinds, Entry("the leader is the only bridge", func(_ *Run, orders *Queue) fault.Fault {
+			return noticedBy(1, fault.Bridge(orders.Leader()), orders.Leader())
+		}))
 	}
 	DescribeTable("loses nothing while all clients are on the side that wins, and", func(ctx SpecContext, partition func(*Run, *Queue) fault.Fault) {
 		run := Start(ctx, wishes...)

@@ -3,7 +3,12 @@ package fault
 import "github.com/stoat-harness/stoat/harness/cluster"
 
 // Bridge parts a node's peers from each other, so that they see only it.
-func Bridge(middle *cluster.Node) Fault {
+func Bridge(middle *cluster.Node) Fault { return bridge(middle, false) }
+
+// BriefBridge is a Bridge whose heal does not wait for the nodes to act on it. Autoheal does not survive that.
+func BriefBridge(middle *cluster.Node) Fault { return bridge(middle, true) }
+
+func bridge(middle *cluster.Node, brief bool) Fault {
 	links := deafTo{}
 	ends := middle.Peers()
 	for _, end := range ends {
@@ -13,5 +18,5 @@ func Bridge(middle *cluster.Node) Fault {
 			}
 		}
 	}
-	return Fault{"partition-bridge", names(ends), partition{firewall{links: links}, ends}}
+	return Fault{"partition-bridge", names(ends), partition{firewall: firewall{links: links}, losers: ends, brief: brief}}
 }

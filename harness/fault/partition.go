@@ -15,9 +15,15 @@ import (
 // usesKhepri also works before 3.13, which has no such module.
 const usesKhepri = `((catch rabbit_khepri:is_enabled()) =:= true)`
 
-const mustStillPause = `% whether the node is alone under pause_minority and still runs
-application:get_env(rabbit, cluster_partition_handling) =:= {ok, pause_minority} andalso nodes() =:= []
-    andalso lists:keymember(rabbit, 1, application:which_applications(2000)) andalso not ` + usesKhepri
+const stillReacts = `% whether the node has yet to pause, or its monitor to catch up with the peers that it has lost
+lists:keymember(rabbit, 1, application:which_applications(2000)) andalso not ` + usesKhepri + ` andalso
+case application:get_env(rabbit, cluster_partition_handling) of
+    {ok, pause_minority} -> nodes() =:= [];
+    _ -> lists:any(fun(_) ->
+        timer:sleep(20), % it rests for a moment between its steps
+        (catch sys:statistics(rabbit_node_monitor, get, 200)) =/= {ok, no_statistics}
+    end, lists:seq(1, 5))
+end`
 
 const staysSplit = `% whether the node is in a partition that the broker will not heal
 application:get_env(rabbit, cluster_partition_handling) =/= {ok, autoheal} andalso rabbit:is_running()
@@ -28,6 +34,8 @@ type partition struct {
 	firewall
 	// losers are the nodes that give up their side's history if the broker will not choose.
 	losers []*cluster.Node
+	// brief has it heal before the nodes have acted on it.
+	brief bool
 }
 
 func (p partition) Evidence(ctx context.Context, stage *Stage) (string, error) {
@@ -51,14 +59,18 @@ func (p partition) noticed(node *cluster.Node, ctx context.Context) (string, err
 	return fmt.Sprint("sees ", sees), nil
 }
 
-// awaitPauses lets pause_minority do its work. A node that meets its peers again sooner never pauses, and Mnesia stays split.
-func (p partition) awaitPauses(ctx context.Context) error {
-	return await.Until(ctx, time.Minute, "the minority to pause", func(ctx context.Context) error {
+// awaitReaction lets the nodes act on what they have noticed. If they meet again sooner, Mnesia can
+// stay split: a minority never pauses, and autoheal restarts too few nodes or aborts.
+func (p partition) awaitReaction(ctx context.Context) error {
+	if p.brief {
+		return nil
+	}
+	return await.Until(ctx, time.Minute, "the nodes to act on the partition", func(ctx context.Context) error {
 		return cluster.Each(ctx, p.links.live().nodes(), func(node *cluster.Node, ctx context.Context) error {
-			var running bool
-			err := node.Eval(ctx, &running, mustStillPause)
-			if err == nil && running {
-				err = fmt.Errorf("%s still runs", node)
+			var reacts bool
+			err := node.Eval(ctx, &reacts, stillReacts)
+			if err == nil && reacts {
+				err = fmt.Errorf("%s has not paused, or its node monitor is busy", node)
 			}
 			return err
 		})
@@ -66,7 +78,7 @@ func (p partition) awaitPauses(ctx context.Context) error {
 }
 
 func (p partition) Heal(ctx context.Context, stage *Stage) error {
-	if err := errors.Join(p.awaitPauses(ctx), p.firewall.Heal(ctx, stage)); err != nil {
+	if err := errors.Join(p.awaitReaction(ctx), p.firewall.Heal(ctx, stage)); err != nil {
 		return err
 	}
 	if len(stage.Cluster.Up()) < len(stage.Cluster.Nodes) {
