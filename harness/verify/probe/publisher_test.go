@@ -51,7 +51,7 @@ func TestConfirmsThatComeWithTheEndOfTheLinkAreRecorded(t *testing.T) {
 	gone, recorded := connection.NotifyClose(make(chan *amqp.Error, 1)), map[history.Type]int{}
 	record := func(event history.Event) {
 		if recorded[event.Type]++; event.Type == history.Confirm {
-			<-gone // so that the other confirms wait beside the end
+			g.Eventually(gone, "5s").Should(BeClosed()) // so that the other confirms wait beside the end
 		}
 	}
 	q := &Queue{}
