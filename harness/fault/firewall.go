@@ -43,6 +43,17 @@ func (d deafTo) live() deafTo {
 	return links
 }
 
+// bothWays adds the other direction of each link, since a node that is not heard loses its peers too.
+func (d deafTo) bothWays() deafTo {
+	links := deafTo{}
+	for node, peers := range d {
+		for _, peer := range peers {
+			links[node], links[peer] = append(links[node], peer), append(links[peer], node)
+		}
+	}
+	return links
+}
+
 func (d deafTo) nodes() []*cluster.Node {
 	return slices.SortedFunc(maps.Keys(d), func(a, b *cluster.Node) int { return strings.Compare(a.Name, b.Name) })
 }

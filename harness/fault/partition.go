@@ -62,11 +62,8 @@ func (p partition) noticed(node *cluster.Node, ctx context.Context) (string, err
 // awaitReaction lets the nodes act on what they have noticed. If they meet again sooner, Mnesia can
 // stay split: a minority never pauses, and autoheal restarts too few nodes or aborts.
 func (p partition) awaitReaction(ctx context.Context) error {
-	if p.brief {
-		return nil
-	}
 	return await.Until(ctx, time.Minute, "the nodes to act on the partition", func(ctx context.Context) error {
-		return cluster.Each(ctx, p.links.live().nodes(), func(node *cluster.Node, ctx context.Context) error {
+		return cluster.Each(ctx, p.links.live().bothWays().nodes(), func(node *cluster.Node, ctx context.Context) error {
 			var reacts bool
 			err := node.Eval(ctx, &reacts, stillReacts)
 			if err == nil && reacts {
@@ -77,8 +74,16 @@ func (p partition) awaitReaction(ctx context.Context) error {
 	})
 }
 
+func (p partition) lift(ctx context.Context, stage *Stage) error {
+	lift := func() error { return p.firewall.Heal(ctx, stage) }
+	if p.brief {
+		return lift()
+	}
+	return errors.Join(p.awaitReaction(ctx), allAtOnce(ctx, stage.Cluster.Up(), lift))
+}
+
 func (p partition) Heal(ctx context.Context, stage *Stage) error {
-	if err := errors.Join(p.awaitReaction(ctx), p.firewall.Heal(ctx, stage)); err != nil {
+	if err := p.lift(ctx, stage); err != nil {
 		return err
 	}
 	if len(stage.Cluster.Up()) < len(stage.Cluster.Nodes) {
