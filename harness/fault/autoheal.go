@@ -26,13 +26,13 @@ Parted -- [Node || {mnesia_system_event, {inconsistent_database, _, Node}} <- Wa
 
 // allAtOnce has autoheal learn of all the links that mend restores together. It decides at the first that it
 // hears of, so a few milliseconds between two can pick the wrong side and leave the cluster split: see docs/upstream.md.
-func allAtOnce(ctx context.Context, nodes []*cluster.Node, mend func() error) (err error) {
+func allAtOnce(ctx context.Context, stage *Stage, mend func() error) (err error) {
 	// A monitor that stayed held would stop its node, so neither step ends with the scenario.
 	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	var mu sync.Mutex
 	var held []*cluster.Node
-	_ = cluster.Each(lasting, nodes, func(node *cluster.Node, ctx context.Context) error {
+	_ = cluster.Each(lasting, stage.Cluster.Up(), func(node *cluster.Node, ctx context.Context) error {
 		var holds bool
 		if node.Eval(ctx, &holds, holdAutoheal) == nil && holds { // a node that is booting refuses
 			mu.Lock()
@@ -46,9 +46,10 @@ func allAtOnce(ctx context.Context, nodes []*cluster.Node, mend func() error) (e
 			err = errors.Join(err, node.Eval(lasting, nil, `sys:resume(rabbit_node_monitor, 30000)`))
 		}
 	}()
-	if err := mend(); err != nil {
+	if err := mend(); err != nil || len(held) == 0 {
 		return err
 	}
+	stage.note("autoheal was held until all links were back; on a real network it can decide too early, and leave the cluster split")
 	// Another fault may keep some nodes apart, so this wait decides nothing.
 	_ = await.Until(ctx, 10*time.Second, "Mnesia to report the split", func(ctx context.Context) error {
 		return cluster.Each(ctx, held, func(node *cluster.Node, ctx context.Context) error {

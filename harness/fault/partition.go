@@ -79,7 +79,7 @@ func (p partition) lift(ctx context.Context, stage *Stage) error {
 	if p.brief {
 		return lift()
 	}
-	return errors.Join(p.awaitReaction(ctx), allAtOnce(ctx, stage.Cluster.Up(), lift))
+	return errors.Join(p.awaitReaction(ctx), allAtOnce(ctx, stage, lift))
 }
 
 func (p partition) Heal(ctx context.Context, stage *Stage) error {
