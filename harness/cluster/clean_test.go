@@ -144,3 +144,11 @@ func TestTheWatchdogSparesAKeptClusterAndNothingElseOfItsRun(t *testing.T) {
 		g.Expect(os.Stat(path)).To(HaveField("Mode()", mode), path)
 	}
 }
+
+func TestASweepDoesNotWaitForAnEngineThatIsGone(t *testing.T) {
+	g := NewWithT(t)
+	docker, err := client.New(client.WithHost("unix://" + t.TempDir() + "/s"))
+	g.Expect(err).NotTo(HaveOccurred())
+	_, err = sweep(t.Context(), docker, runLabel, "run")
+	g.Expect(err).To(And(MatchError(client.IsErrConnectionFailed, "a failed connection"), Not(MatchError(ContainSubstring("timed out")))))
+}

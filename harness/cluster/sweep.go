@@ -40,7 +40,9 @@ func sweep(ctx context.Context, docker client.APIClient, label, value string, sp
 	err = await.Until(ctx, sweepLimit, "Docker to remove "+label+" "+value, func(ctx context.Context) error {
 		for _, list := range listers() {
 			things, err := list(ctx, docker, labelled)
-			if err != nil {
+			if client.IsErrConnectionFailed(err) {
+				return await.Hopeless(err) // the next run sweeps after an engine that died
+			} else if err != nil {
 				return err
 			}
 			var group errgroup.Group
