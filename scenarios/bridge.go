@@ -17,23 +17,22 @@ import (
 // mostBridges is how often a control meets a race inside the broker, which about every second bridge loses.
 const mostBridges = 14
 
-// bridges are the controls for a node that is the only bridge between the others: see docs/upstream.md.
-func bridges(handling string, wishes []Setup) {
-	if handling == "autoheal" {
-		It("control: after a brief bridge the cluster does not become whole", Label("control", "upstream"), func(ctx SpecContext) {
-			run := Start(ctx, wishes...)
-			run.RecoverWithin(20 * time.Second)
-			run.Backlog(run.Queue("orders", Quorum), 100, Publishers(Go))
-			middle := run.Node("rabbit")
-			// Each ends while its ends are about to leave the middle, which aborts autoheal.
-			for bridges := 0; bridges < mostBridges && !run.Stuck(); bridges++ {
-				run.Heal(run.Inject(noticedBy(2, fault.BriefBridge(middle), middle)))
-			}
-			Expect(run.Finish()).To(Violate(check.Liveness, "after the heal: waiting for"))
-		})
-		return
-	}
+// bridgeAbortsAutoheal and bridgeCrashesTheLeader are controls for findings in docs/upstream.md.
+func bridgeAbortsAutoheal(wishes []Setup) {
+	It("control: after a brief bridge the cluster does not become whole", Label("control", "upstream"), func(ctx SpecContext) {
+		run := Start(ctx, wishes...)
+		run.RecoverWithin(20 * time.Second)
+		run.Backlog(run.Queue("orders", Quorum), 100, Publishers(Go))
+		middle := run.Node("rabbit")
+		// It heals while its ends are about to leave the middle, which aborts autoheal.
+		for bridges := 0; bridges < mostBridges && !run.Stuck(); bridges++ {
+			run.Heal(run.Inject(noticedBy(2, fault.BriefBridge(middle), middle)))
+		}
+		Expect(run.Finish()).To(Violate(check.Liveness, "after the heal: waiting for"))
+	})
+}
 
+func bridgeCrashesTheLeader(wishes []Setup) {
 	It("control: a bridge that both mirrors notice at once crashes the leader", Label("control", "upstream"), func(ctx SpecContext) {
 		run := Start(ctx, wishes...)
 		orders := run.Queue("orders", Mirrored)

@@ -42,9 +42,9 @@ var _ = Describe("a mirrored queue under pause_minority", Label("mirrored", "par
 	})
 })
 
-var _ = Describe("a mirrored queue under autoheal", Label("mirrored", "partitions"), func() { splitBrains("autoheal") })
+var _ = Describe("a mirrored queue under autoheal", Label("mirrored", "partitions"), func() { splitBrains("autoheal", bridgeAbortsAutoheal) })
 
-var _ = Describe("a mirrored queue under ignore", Label("mirrored", "partitions"), func() { splitBrains("ignore") })
+var _ = Describe("a mirrored queue under ignore", Label("mirrored", "partitions"), func() { splitBrains("ignore", bridgeCrashesTheLeader) })
 
 // partitions is for set-ups in which only a majority may confirm.
 func partitions(kind QueueType, wishes ...Setup) {
@@ -108,7 +108,7 @@ func partitions(kind QueueType, wishes ...Setup) {
 }
 
 // splitBrains is for set-ups in which both sides go on, and one side's messages are dropped afterwards.
-func splitBrains(handling string) {
+func splitBrains(handling string, bridgeControl func([]Setup)) {
 	wishes := []Setup{Mirroring, ShortTicks, Conf("cluster_partition_handling = " + handling)}
 
 	kinds := []TableEntry{
@@ -144,5 +144,5 @@ func splitBrains(handling string) {
 		Expect(run.Finish()).To(Violate(check.NoLoss))
 	})
 
-	bridges(handling, wishes)
+	bridgeControl(wishes)
 }
