@@ -28,11 +28,12 @@ Parted -- [Node || {mnesia_system_event, {inconsistent_database, _, Node}} <- Wa
 // hears of, so a few milliseconds between two can pick the wrong side and leave the cluster split: see docs/upstream.md.
 func allAtOnce(ctx context.Context, stage *Stage, mend func() error) (err error) {
 	// A monitor that stayed held would stop its node, so neither step ends with the scenario.
-	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	lasting := func() (context.Context, func()) { return context.WithTimeout(context.WithoutCancel(ctx), time.Minute) }
+	holding, cancel := lasting()
 	defer cancel()
 	var mu sync.Mutex
 	var held []*cluster.Node
-	_ = cluster.Each(lasting, stage.Cluster.Up(), func(node *cluster.Node, ctx context.Context) error {
+	_ = cluster.Each(holding, stage.Cluster.Up(), func(node *cluster.Node, ctx context.Context) error {
 		var holds bool
 		if node.Eval(ctx, &holds, holdAutoheal) == nil && holds { // a node that is booting refuses
 			mu.Lock()
@@ -42,8 +43,10 @@ func allAtOnce(ctx context.Context, stage *Stage, mend func() error) (err error)
 		return nil
 	})
 	defer func() {
+		releasing, cancel := lasting()
+		defer cancel()
 		for _, node := range held {
-			err = errors.Join(err, node.Eval(lasting, nil, `sys:resume(rabbit_node_monitor, 30000)`))
+			err = errors.Join(err, node.Eval(releasing, nil, `sys:resume(rabbit_node_monitor, 30000)`))
 		}
 	}()
 	if err := mend(); err != nil || len(held) == 0 {
