@@ -5,7 +5,7 @@ import "github.com/stoat-harness/stoat/harness/cluster"
 // Bridge parts a node's peers from each other, so that they see only it.
 func Bridge(middle *cluster.Node) Fault { return bridge(middle, false) }
 
-// BriefBridge is a Bridge whose heal does not wait for the nodes to act on it. Autoheal does not survive that.
+// BriefBridge is a Bridge whose heal does not wait for the nodes to act on it. That often aborts autoheal.
 func BriefBridge(middle *cluster.Node) Fault { return bridge(middle, true) }
 
 func bridge(middle *cluster.Node, brief bool) Fault {
