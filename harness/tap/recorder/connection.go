@@ -39,9 +39,15 @@ type channel struct {
 type request struct {
 	answer wire.Method
 	done   func(answer wire.Decoder)
-	adds   bool
+	races  []*race // those that are open until the answer
 	// subject names one whose refusal is worth reporting.
 	subject string
+}
+
+func (r request) countInRaces(step int) {
+	for _, race := range r.races {
+		race.unanswered += step
+	}
 }
 
 // content follows the frames of one message's body.
@@ -162,9 +168,7 @@ func (c *connection) endChannel(number uint16) {
 	}
 	delete(c.channels, number)
 	for _, unanswered := range ch.requests {
-		if unanswered.adds {
-			c.routes.addsInFlight--
-		}
+		unanswered.countInRaces(-1)
 	}
 	ch.endPublishing()
 	ch.endConsuming()
@@ -224,9 +228,7 @@ func (ch *channel) ask(r request, noWait bool) {
 		r.done(wire.Decoder{})
 		return
 	}
-	if r.adds {
-		ch.routes.addsInFlight++
-	}
+	r.countInRaces(1)
 	ch.requests = append(ch.requests, r)
 }
 
@@ -235,9 +237,8 @@ func (ch *channel) answered(method wire.Method, arguments *wire.Decoder) {
 		return
 	}
 	r := ch.requests[0]
-	if ch.requests = ch.requests[1:]; r.adds {
-		ch.routes.addsInFlight--
-	}
+	ch.requests = ch.requests[1:]
+	r.countInRaces(-1)
 	if arguments != nil {
 		ch.app.accept(r.subject)
 		r.done(*arguments)

@@ -202,8 +202,7 @@ func (ch *channel) account(a *arrival, m *message) bool {
 		})
 		return true
 	}
-	mayHaveRaced := ch.routes.addsInFlight > 0 || a.number < ch.routes.settledFrom
-	return slices.Contains(m.route.ids, a.queue.ID) || !m.route.unknown && !mayHaveRaced
+	return slices.Contains(m.route.ids, a.queue.ID) || !m.route.unknown && !ch.routes.rerouting.involves(a.number)
 }
 
 func (d delivery) event(kind history.Type, ch *channel) history.Event {

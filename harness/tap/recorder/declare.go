@@ -37,12 +37,12 @@ func (ch *channel) declare(method wire.Method, d wire.Decoder) {
 		ch.add(wire.QueueBindOk, bindingSubject(binding), noWait, func(wire.Decoder) { model.Bind(binding) })
 	case wire.ExchangeUnbind:
 		binding, noWait := ch.readBinding(name, topology.ToExchange, &d, true)
-		ch.remove(wire.ExchangeUnbindOk, noWait, func() { model.Unbind(binding) })
+		ch.cutOff(model.QueuesBehind(binding), wire.ExchangeUnbindOk, noWait, func() { model.Unbind(binding) })
 	case wire.QueueUnbind:
 		binding, _ := ch.readBinding(name, topology.ToQueue, &d, false)
-		ch.remove(wire.QueueUnbindOk, false, func() { model.Unbind(binding) })
+		ch.cutOff(model.QueuesBehind(binding), wire.QueueUnbindOk, false, func() { model.Unbind(binding) })
 	case wire.ExchangeDelete:
-		ch.remove(wire.ExchangeDeleteOk, d.Octet()&2 != 0, func() { model.DeleteExchange(ch.vhost, name) })
+		ch.cutOff(model.QueuesFedBy(ch.vhost, name), wire.ExchangeDeleteOk, d.Octet()&2 != 0, func() { model.DeleteExchange(ch.vhost, name) })
 	case wire.QueueDelete:
 		q := ch.namedQueue(name)
 		ch.remove(wire.QueueDeleteOk, d.Octet()&4 != 0, func() {
@@ -72,12 +72,30 @@ func (ch *channel) namedQueue(name string) *queue {
 }
 
 func (ch *channel) add(answer wire.Method, subject string, noWait bool, change func(wire.Decoder)) {
-	ch.ask(request{answer: answer, adds: true, subject: subject, done: func(d wire.Decoder) {
+	ch.reroute(request{answer: answer, subject: subject, done: change}, noWait)
+}
+
+// cutOff follows a removal after which messages may miss these queues.
+func (ch *channel) cutOff(queues []string, answer wire.Method, noWait bool, change func()) {
+	removal := request{answer: answer, done: func(wire.Decoder) { change() }}
+	for _, name := range queues {
+		removal.races = append(removal.races, &ch.namedQueue(name).unbinding)
+	}
+	ch.reroute(removal, noWait)
+}
+
+func (ch *channel) reroute(r request, noWait bool) {
+	change := r.done
+	r.races = append(r.races, &ch.routes.rerouting)
+	r.done = func(d wire.Decoder) {
 		before := ch.routes.model.Changes()
 		if change(d); ch.routes.model.Changes() != before {
-			ch.routes.settledFrom = len(ch.messages)
+			for _, race := range r.races {
+				race.settledFrom = len(ch.messages)
+			}
 		}
-	}}, noWait)
+	}
+	ch.ask(r, noWait)
 }
 
 func (ch *channel) remove(answer wire.Method, noWait bool, change func()) {

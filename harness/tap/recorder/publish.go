@@ -137,12 +137,13 @@ func (ch *channel) publishBody(part []byte) {
 }
 
 func (ch *channel) believe(number int, assumed bool) {
+	try := ch.narrow(number)
 	ch.messages[number].state |= believed
 	ch.app.Confirmed++
 	for _, id := range ch.messages[number].route.ids {
 		ch.routes.queues[id].Owed++
 	}
-	ch.write(history.Event{Type: history.Confirm, Client: ch.app.Name, Chan: ch.id, ID: ch.idOf(number), Assumed: assumed})
+	ch.write(history.Event{Type: history.Confirm, Client: ch.app.Name, Chan: ch.id, ID: ch.idOf(number), Try: try, Assumed: assumed})
 }
 
 func (ch *channel) answer(method wire.Method, tag uint64, multiple bool) {

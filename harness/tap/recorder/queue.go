@@ -39,6 +39,7 @@ type queue struct {
 	owner      *connection // of an exclusive queue
 	autoDelete bool
 	fed        bool
+	unbinding  race // a message in it may miss this queue
 
 	deadLetters     []string // where all of its messages would go; nil before the first
 	deadLettersVary bool

@@ -39,9 +39,7 @@ type router struct {
 	cachedAt    int // the model's changes
 	shared      map[string]*route
 
-	// A message can race a new binding, and then reach a queue that the model did not name.
-	addsInFlight int
-	settledFrom  int // the first message published after the last addition
+	rerouting race // a message in it may reach a queue that the model did not name
 }
 
 func newRouter(config Config, doubt func(string, ...any)) *router {
@@ -83,6 +81,10 @@ func (r *router) work(message topology.Message) *route {
 	}
 	slices.Sort(found.deadLetters)
 	found.deadLetters = slices.Compact(found.deadLetters)
+	return r.share(found)
+}
+
+func (r *router) share(found *route) *route {
 	signature := fmt.Sprintf("%q %q %t %t %t", found.ids, found.deadLetters, found.classic, found.unroutable, found.unknown)
 	if r.shared[signature] == nil {
 		r.shared[signature] = found
