@@ -203,8 +203,10 @@ func (r *Run) do(what string, step func(context.Context) error) {
 	for _, injected := range r.activeFaults() {
 		status.Faults = append(status.Faults, injected.String())
 	}
-	r.locked(func() { r.status = status })
+	var outer string
+	r.locked(func() { outer, r.status = r.status.Waiting, status })
 	r.must(step(r.ctx))
+	r.locked(func() { r.status.Waiting = outer })
 }
 
 // must ends the scenario on an error. The history gets the reason and no `end`, so it is inconclusive.

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -29,7 +30,7 @@ func (r *Run) watch() {
 			live = r.suite.progress.Status(status)
 		case <-tell:
 			if !live {
-				r.step(fmt.Sprintf("… %s (%s confirms so far)", status.Waiting, humanize.Comma(int64(status.Confirmed))))
+				r.step(fmt.Sprintf("… %s (%s confirms so far)", cmp.Or(status.Waiting, "in the scenario's own code"), humanize.Comma(int64(status.Confirmed))))
 			}
 		}
 	}

@@ -63,6 +63,24 @@ func TestABadRunLeavesNoEarlierPass(t *testing.T) {
 	}
 }
 
+func TestOnlyShardsOfTheSameScenariosAndImagesBelongTogether(t *testing.T) {
+	g := NewWithT(t)
+	t.Setenv("PATH", t.TempDir()) // so each run ends in its set-up
+	t.Setenv("DOCKER_HOST", "unix://"+t.TempDir()+"/none.sock")
+	shardOf := func(flags string) string {
+		out := t.TempDir()
+		_, err := stoatSays(t, append(strings.Fields("run "+flags), "--out", out)...)
+		g.Expect(exitCode(err)).To(Equal(exitInconclusive), flags)
+		summary, err := report.Load(out)
+		g.Expect(err).NotTo(HaveOccurred())
+		return summary.ShardOf
+	}
+	first := shardOf("--shard 1/2")
+	g.Expect(shardOf("--shard 2/2 --labels GATE")).To(Equal(first))
+	g.Expect(shardOf("--shard 2/2 --labels all")).NotTo(Equal(first))
+	g.Expect(shardOf("--shard 2/2 --image 4.1")).NotTo(Equal(first))
+}
+
 func TestAnUnquotedCommandLeavesNoEarlierPass(t *testing.T) {
 	g, out := NewWithT(t), t.TempDir()
 	g.Expect(os.WriteFile(filepath.Join(out, "summary.json"), []byte(`{"verdict":"held","scenarios":[]}`), 0o644)).To(Succeed())
