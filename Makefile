@@ -30,7 +30,7 @@ build:
 	go build -o bin/stoat ./cmd/stoat
 
 lint:
-	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run ./... ./testdata/apps/go/...
+	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0 run ./... ./testdata/apps/go/...
 	go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 	.ci/lint-clients
 

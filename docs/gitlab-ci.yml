@@ -6,7 +6,7 @@ variables:
 
 build:
   stage: build
-  image: golang:1.26
+  image: golang:1.27
   script:
     # Pin a release here. For a module that `stoat init` wrote, use: go build -o bin/stoat .
     - CGO_ENABLED=0 GOBIN="$PWD/bin" go install github.com/stoat-harness/stoat/cmd/stoat@latest
@@ -15,7 +15,7 @@ build:
 
 run:
   stage: run
-  image: node:22-bookworm
+  image: node:26-bookworm
   parallel: 2
   services:
     - name: docker:dind

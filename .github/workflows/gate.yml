@@ -32,6 +32,9 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
       - run: go install ./cmd/stoat
       - name: Run the shard
         timeout-minutes: 80 # leaves time to upload

@@ -12,10 +12,9 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
 )
 
 const repository = "../.."
@@ -49,22 +48,20 @@ var notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
 func parsePage(path string, source []byte) page {
 	p := page{path: path}
 	at := func(offset int) string { return fmt.Sprint(path, ":", 1+bytes.Count(source[:offset], []byte("\n"))) }
-	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
+	document := parser.New(parser.WithExtensions(extension.TableParser)).Parse(source)
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil
 		}
 		switch node := node.(type) {
-		case *ast.FencedCodeBlock:
-			p.blocks = append(p.blocks, excerpt{at(node.Lines().At(0).Start), string(node.Language(source)), string(node.Lines().Value(source))})
 		case *ast.CodeBlock:
-			p.blocks = append(p.blocks, excerpt{place: at(node.Lines().At(0).Start), text: string(node.Lines().Value(source))})
+			p.blocks = append(p.blocks, excerpt{at(node.Value.Segments()[0].Start), node.Info.Value(source), node.Value.Str(source)})
 		case *ast.CodeSpan:
 			p.spans = append(p.spans, excerpt{place: at(node.Pos()), text: plainText(node, source)})
 		case *ast.Link:
-			p.links = append(p.links, excerpt{place: at(node.Pos()), text: string(node.Destination)})
+			p.links = append(p.links, excerpt{place: at(node.Pos()), text: node.Destination.Value(source)})
 		case *ast.Image:
-			p.links = append(p.links, excerpt{place: at(node.Pos()), text: string(node.Destination)})
+			p.links = append(p.links, excerpt{place: at(node.Pos()), text: node.Destination.Value(source)})
 		case *ast.Heading: // as GitHub names it
 			p.anchors = append(p.anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(plainText(node, source)), ""), " ", "-"))
 		}
@@ -74,8 +71,11 @@ func parsePage(path string, source []byte) page {
 }
 
 func plainText(node ast.Node, source []byte) (all string) {
-	if leaf, isText := node.(*ast.Text); isText {
-		return strings.ReplaceAll(string(leaf.Value(source)), "\n", " ")
+	switch leaf := node.(type) {
+	case *ast.Text:
+		return leaf.Value.Value(source)
+	case *ast.CodeSpan:
+		return strings.ReplaceAll(leaf.Value.Value(source), "\n", " ")
 	}
 	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
 		all += plainText(child, source)

@@ -33,7 +33,7 @@ print(json.dumps([[name, m.version(name), importlib.import_module(name).__file__
 func (r *Runtimes) installNode(ctx context.Context, progress io.Writer) error {
 	dir := filepath.Join(r.dir, "publishers", "node")
 	fmt.Fprintln(progress, "Getting the Node clients' libraries")
-	if _, err := run(ctx, dir, "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"); err != nil {
+	if _, err := run(ctx, dir, "npm", "ci", "--engine-strict", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"); err != nil {
 		return err
 	}
 	return r.probe(ctx, dir, "node", "-e", nodeProbe)

@@ -39,7 +39,7 @@ type installation struct {
 // Setup unpacks the Node and Python clients into cacheDir and gets their libraries, unless that was
 // done before. Several processes may call it at once. progress may be nil.
 func Setup(ctx context.Context, cacheDir string, progress io.Writer) (*Runtimes, error) {
-	for _, need := range [][2]string{{"node", "Node.js 18 or later"}, {"npm", "npm"}, {"python3", "Python 3.9 or later"}} {
+	for _, need := range [][2]string{{"node", "Node.js 26 or later"}, {"npm", "npm"}, {"python3", "Python 3.9 or later"}} {
 		if _, err := exec.LookPath(need[0]); err != nil {
 			return nil, fmt.Errorf("the clients need %s, and %s is not on the PATH", need[1], need[0])
 		}

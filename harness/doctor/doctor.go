@@ -30,6 +30,9 @@ const (
 // enoughMemory holds the pool's four warm clusters. An engine that was given 4 GB reports a little less.
 const enoughMemory = 3500 << 20
 
+// getNode names no package, since the distributions' own are too old.
+const getNode = "install Node.js 26 or later, as https://nodejs.org/en/download shows"
+
 // Finding is one thing that was looked at.
 type Finding struct {
 	Name   string `json:"name"`
@@ -41,9 +44,9 @@ type Finding struct {
 // Examine looks at the programs, the cache folder, the Docker engine and the images of the given broker versions.
 func Examine(ctx context.Context, cacheDir string, versions []string) []Finding {
 	findings := []Finding{
-		program(ctx, "node", "18", "nodejs", "node"),
-		program(ctx, "npm", "7", "npm", "node"),
-		program(ctx, "python3", "3.9", "python3 python3-venv", "python"),
+		program(ctx, "node", "26", getNode, "node"),
+		program(ctx, "npm", "7", getNode, "node"),
+		program(ctx, "python3", "3.9", "sudo apt-get install python3 python3-venv", "python"),
 		cache(cacheDir),
 	}
 	engine, err := cluster.Reach(ctx, cacheDir)
@@ -66,8 +69,8 @@ func Examine(ctx context.Context, cacheDir string, versions []string) []Finding 
 
 var versionNumber = regexp.MustCompile(`\d+\.\d+(\.\d+)?`)
 
-func program(ctx context.Context, name, least, debian, homebrew string) Finding {
-	missing := Finding{Name: name, State: Missing, Fix: "sudo apt-get install " + debian}
+func program(ctx context.Context, name, least, onLinux, homebrew string) Finding {
+	missing := Finding{Name: name, State: Missing, Fix: onLinux}
 	if runtime.GOOS == "darwin" {
 		missing.Fix = "brew install " + homebrew
 	}

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/extension"
-	markdownhtml "github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	markdownhtml "github.com/yuin/goldmark/v2/renderer/html"
 	"golang.org/x/net/html"
 
 	"github.com/stoat-harness/stoat/harness/budget"
@@ -60,8 +60,9 @@ func TestUsersTextStaysText(t *testing.T) {
 
 	fromMarkdown := func(dir string) ([]string, string) {
 		var page strings.Builder
-		github := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(markdownhtml.WithUnsafe()))
-		must(t, github.Convert([]byte(contentOf(t, dir, report.MarkdownFile)), &page))
+		source := []byte(contentOf(t, dir, report.MarkdownFile))
+		document := parser.New(parser.WithExtensions(extension.GFMParser)).Parse(source)
+		must(t, markdownhtml.New(markdownhtml.WithExtensions(extension.GFMHTMLRenderer), markdownhtml.WithUnsafe()).Render(&page, source, document))
 		return parsed(t, page.String())
 	}
 	want, _ = fromMarkdown(harmless)

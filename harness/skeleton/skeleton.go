@@ -75,7 +75,7 @@ func (m Module) goMod() ([]byte, error) {
 		return nil, fmt.Errorf("%w; name the module with --module", err)
 	}
 	var mod modfile.File
-	err := errors.Join(mod.AddModuleStmt(m.Path), mod.AddGoStmt("1.26"))
+	err := errors.Join(mod.AddModuleStmt(m.Path), mod.AddGoStmt("1.27"))
 	if m.Checkout != "" {
 		checkout, _ := filepath.Abs(m.Checkout) // if it fails, so does the reading
 		if theirs, _ := os.ReadFile(filepath.Join(checkout, "go.mod")); modfile.ModulePath(theirs) != StoatModule {

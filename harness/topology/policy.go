@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dlclark/regexp2"
+	"github.com/dlclark/regexp2/v2"
 )
 
 const maxBacktracking = 500 * time.Millisecond

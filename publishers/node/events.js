@@ -2,7 +2,7 @@
 "use strict";
 
 const fs = require("node:fs");
-const crc32 = require("crc-32");
+const { crc32 } = require("node:zlib");
 
 /** How long a line may wait when no frame depends on it. */
 const FLUSH_DELAY_MS = 10;
@@ -17,7 +17,7 @@ const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(
 
 /** @type {(body: Buffer) => string} */
 function sumField(body) {
-  const sum = crc32.buf(body); // toString(16) is slow beyond 31 bits
+  const sum = crc32(body); // toString(16) is slow beyond 31 bits
   return `,"sum":"${HEX[sum >>> 24] + HEX[(sum >>> 16) & 255] + HEX[(sum >>> 8) & 255] + HEX[sum & 255]}"`;
 }
 
