@@ -82,7 +82,7 @@ func Start(ctx context.Context, wishes ...Setup) *Run {
 	}
 	r := &Run{suite: s, result: s.current, tally: newTally(), syncLimit: time.Minute, waitLimit: waitLimit, recoveryLimit: recoveryLimit, unsupervise: func() {}}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
-	r.setup = setup{Spec: cluster.Spec{Nodes: 3}, version: cluster.QuorumSeries}
+	r.setup = setup{Nodes: 3, version: cluster.QuorumSeries}
 	for _, wish := range wishes {
 		wish(&r.setup)
 	}

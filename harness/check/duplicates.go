@@ -95,7 +95,7 @@ func compareBools(a, b bool) int {
 func (c *duplicates) count(m *life, cause Cause) {
 	r := c.repeats[cause]
 	if r == nil {
-		r = &repeats{Repeats: Repeats{Cause: cause}}
+		r = &repeats{Cause: cause}
 		c.repeats[cause] = r
 	}
 	r.Deliveries++

@@ -83,18 +83,16 @@ func (n *Node) createBroker(ctx context.Context) error {
 		}
 	}
 	broker, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
-		ContainerRequest: testcontainers.ContainerRequest{
-			Name: n.containerName(), Image: n.image.Name, Labels: n.cluster.labels(), Files: n.files(),
-			Env: map[string]string{
-				"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": sharingCores + " " + n.cluster.Spec.ErlangFlags,
-				// Erlang is then PID 1, as in today's official images. In older ones a shell is, which exits with 0 however the shutdown went.
-				"RUNNING_UNDER_SYSTEMD": "true",
-			},
-			HostConfigModifier: func(host *container.HostConfig) {
-				host.NetworkMode = container.NetworkMode("container:" + n.holder)
-				host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: n.containerName(), Target: dataDir}}
-				host.Ulimits = fewFiles()
-			},
+		Name: n.containerName(), Image: n.image.Name, Labels: n.cluster.labels(), Files: n.files(),
+		Env: map[string]string{
+			"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": sharingCores + " " + n.cluster.Spec.ErlangFlags,
+			// Erlang is then PID 1, as in today's official images. In older ones a shell is, which exits with 0 however the shutdown went.
+			"RUNNING_UNDER_SYSTEMD": "true",
+		},
+		HostConfigModifier: func(host *container.HostConfig) {
+			host.NetworkMode = container.NetworkMode("container:" + n.holder)
+			host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: n.containerName(), Target: dataDir}}
+			host.Ulimits = fewFiles()
 		},
 	})
 	if err == nil {

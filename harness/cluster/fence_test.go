@@ -33,10 +33,8 @@ func TestDockerABrokerCannotCallOut(t *testing.T) {
 	const listen = `{ok, _} = gen_tcp:listen(7000, [{backlog, 100}]), io:format("listening~n"), timer:sleep(infinity).`
 	listener, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
 		Started: true,
-		ContainerRequest: testcontainers.ContainerRequest{
-			Image: image.Name, Labels: c.labels(), Entrypoint: []string{"erl", "-noshell", "-eval", listen},
-			Networks: []string{c.name}, NetworkAliases: map[string][]string{c.name: {"listener"}}, WaitingFor: wait.ForLog("listening"),
-		},
+		Image:   image.Name, Labels: c.labels(), Entrypoint: []string{"erl", "-noshell", "-eval", listen},
+		Networks: []string{c.name}, NetworkAliases: map[string][]string{c.name: {"listener"}}, WaitingFor: wait.ForLog("listening"),
 	})
 	g.Expect(err).NotTo(HaveOccurred())
 	address, err := listener.ContainerIP(ctx)

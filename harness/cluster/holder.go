@@ -31,22 +31,20 @@ func (n *Node) startHolder(ctx context.Context, image Image) error {
 	}
 	holder, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
 		Started: true,
-		ContainerRequest: testcontainers.ContainerRequest{
-			Name: n.containerName() + "-holder", Image: image.Name, Labels: c.labels(),
-			Cmd: []string{"sleep", "infinity"}, Networks: []string{c.name}, ExposedPorts: []string{amqpPort, managementPort},
-			// Docker Desktop publishes ports a moment after the start.
-			WaitingFor:     wait.ForAll(wait.ForMappedPort(amqpPort), wait.ForMappedPort(managementPort)),
-			ConfigModifier: func(settings *container.Config) { settings.Hostname = n.Name },
-			HostConfigModifier: func(host *container.HostConfig) {
-				host.CapAdd = []string{"NET_ADMIN"}
-				host.PortBindings = network.PortMap{
-					network.MustParsePort(amqpPort):       {{HostIP: c.engine.bindIP}},
-					network.MustParsePort(managementPort): {{HostIP: c.engine.bindIP, HostPort: pagePort}},
-				}
-				if c.Spec.OwnDisks {
-					allowLoopDevices(host)
-				}
-			},
+		Name:    n.containerName() + "-holder", Image: image.Name, Labels: c.labels(),
+		Cmd: []string{"sleep", "infinity"}, Networks: []string{c.name}, ExposedPorts: []string{amqpPort, managementPort},
+		// Docker Desktop publishes ports a moment after the start.
+		WaitingFor:     wait.ForAll(wait.ForMappedPort(amqpPort), wait.ForMappedPort(managementPort)),
+		ConfigModifier: func(settings *container.Config) { settings.Hostname = n.Name },
+		HostConfigModifier: func(host *container.HostConfig) {
+			host.CapAdd = []string{"NET_ADMIN"}
+			host.PortBindings = network.PortMap{
+				network.MustParsePort(amqpPort):       {{HostIP: c.engine.bindIP}},
+				network.MustParsePort(managementPort): {{HostIP: c.engine.bindIP, HostPort: pagePort}},
+			}
+			if c.Spec.OwnDisks {
+				allowLoopDevices(host)
+			}
 		},
 	})
 	if err != nil {

@@ -32,10 +32,8 @@ func (e *Engine) VersionOf(ctx context.Context, image Image) (_ *semver.Version,
 	defer cancel()
 	probe, err := testcontainers.GenericContainer(ctx, testcontainers.GenericContainerRequest{
 		Started: true,
-		ContainerRequest: testcontainers.ContainerRequest{
-			Image: image.Name, Entrypoint: []string{"sleep", "60"}, Labels: e.labels(e.run, "version-probe"),
-			HostConfigModifier: func(host *container.HostConfig) { host.NetworkMode, host.Ulimits = "none", fewFiles() },
-		},
+		Image:   image.Name, Entrypoint: []string{"sleep", "60"}, Labels: e.labels(e.run, "version-probe"),
+		HostConfigModifier: func(host *container.HostConfig) { host.NetworkMode, host.Ulimits = "none", fewFiles() },
 	})
 	var printed string
 	if err == nil {

@@ -8,5 +8,5 @@ func Apart(nodes ...*cluster.Node) Fault {
 	for _, node := range nodes {
 		links[node] = node.Peers()
 	}
-	return Fault{"partition-apart", names(nodes), partition{firewall: firewall{links: links}, losers: nodes[1:]}}
+	return Fault{"partition-apart", names(nodes), partition{links: links, losers: nodes[1:]}}
 }

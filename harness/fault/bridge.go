@@ -18,5 +18,5 @@ func bridge(middle *cluster.Node, brief bool) Fault {
 			}
 		}
 	}
-	return Fault{"partition-bridge", names(ends), partition{firewall: firewall{links: links}, losers: ends, brief: brief}}
+	return Fault{"partition-bridge", names(ends), partition{links: links, losers: ends, brief: brief}}
 }

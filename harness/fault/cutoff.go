@@ -7,5 +7,5 @@ import "github.com/stoat-harness/stoat/harness/cluster"
 func CutOff(node *cluster.Node) Fault { return Fault{"partition", node.Name, cutOff(node)} }
 
 func cutOff(node *cluster.Node) partition {
-	return partition{firewall: firewall{links: around(node)}, losers: []*cluster.Node{node}}
+	return partition{links: around(node), losers: []*cluster.Node{node}}
 }

@@ -8,5 +8,5 @@ func OneWay(mute *cluster.Node) Fault {
 	for _, peer := range mute.Peers() {
 		links[peer] = []*cluster.Node{mute}
 	}
-	return Fault{"partition-one-way", mute.Name, partition{firewall: firewall{links: links}, losers: []*cluster.Node{mute}}}
+	return Fault{"partition-one-way", mute.Name, partition{links: links, losers: []*cluster.Node{mute}}}
 }

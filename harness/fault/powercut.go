@@ -13,7 +13,7 @@ const cutPower = `xfs_io -x -c shutdown /mnt; ! LC_ALL=C touch /mnt/after-the-cu
 
 // PowerCut stops nodes dead and loses every write that they had not synced. It needs harness.OwnDisks.
 func PowerCut(nodes ...*cluster.Node) Fault {
-	return Fault{"power-cut", names(nodes), &powerCut{outage: outage{nodes: nodes, exitCode: exitKilled}}}
+	return Fault{"power-cut", names(nodes), &powerCut{nodes: nodes, exitCode: exitKilled}}
 }
 
 type powerCut struct {

@@ -8,7 +8,7 @@ import (
 
 // Stop shuts brokers down gracefully, in the order given, and heals by starting them again.
 func Stop(nodes ...*cluster.Node) Fault {
-	return Fault{"stop", names(nodes), &stop{outage: outage{nodes: nodes, exitCode: exitClean}}}
+	return Fault{"stop", names(nodes), &stop{nodes: nodes, exitCode: exitClean}}
 }
 
 type stop struct {

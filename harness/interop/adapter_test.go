@@ -12,11 +12,11 @@ import (
 const greet = `echo '{"library":"sh","version":"1"}'; `
 
 func scripted(t *testing.T, script string) *adapter {
-	a := &adapter{dir: t.TempDir(), patience: patience, Client: Client{Name: "sh", Command: func() (*exec.Cmd, error) {
+	a := &adapter{dir: t.TempDir(), patience: patience, Name: "sh", Command: func() (*exec.Cmd, error) {
 		command := exec.Command("sh", "-c", script)
 		command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		return command, nil
-	}}}
+	}}
 	t.Cleanup(func() { a.stop() })
 	return a
 }

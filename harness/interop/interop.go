@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stoat-harness/stoat/harness/client"
-	"github.com/stoat-harness/stoat/publishers/contract"
 )
 
 // Clients lists the built-in clients. Ruby is Missing where it or Bunny is.
@@ -88,7 +87,7 @@ func (t *trial) start(ctx context.Context, clients []Client, dir string) (*Matri
 		})
 	}
 	err := starting.Wait()
-	broker := Party{Name: Reference, Greeting: contract.Greeting{Library: "rabbitmq", Version: t.reference.version}}
+	broker := Party{Name: Reference, Library: "rabbitmq", Version: t.reference.version}
 	return newMatrix(append(parties, broker)), err
 }
 

@@ -83,7 +83,7 @@ func healthy() world { return world{version: "1.0.0", broker: "x", aSends: "x", 
 
 func (w world) run(repeats int) *Matrix {
 	party := func(name, version string) Party {
-		return Party{Name: name, Greeting: contract.Greeting{Library: "lib-" + name, Version: version}}
+		return Party{Name: name, Library: "lib-" + name, Version: version}
 	}
 	m := newMatrix([]Party{party("a", w.version), party("b", "1"), {Name: "c", NotRun: "missing"}, party(Reference, "4")})
 	travel := func(onWire string, failed failure) journey {
@@ -137,7 +137,7 @@ func TestOnlyWhatTheNearestBaselineLacksIsNew(t *testing.T) {
 	g.Expect(w.run(1).Judge(nil).Save(path)).To(Succeed())
 	saved, _ := os.ReadFile(path)
 	g.Expect(os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(string(saved), "\n", "\r\n")), 0o600)).To(Succeed())
-	overridden := Baselines{{Greeting: contract.Greeting{Library: "lib-a", Version: "1.1.0"}}}
+	overridden := Baselines{{Library: "lib-a", Version: "1.1.0"}}
 	known, err := overridden.With(path)
 	g.Expect(err).NotTo(HaveOccurred())
 	judged := func() string {
@@ -167,7 +167,7 @@ func TestAProposedBaselineKeepsWhatWasNotTried(t *testing.T) {
 func TestNearestVersion(t *testing.T) {
 	var known Baselines
 	for _, version := range []string{"1.10.0", "1.2.0", "1.3.1"} {
-		known = append(known, Baseline{Greeting: contract.Greeting{Library: "pika", Version: version}})
+		known = append(known, Baseline{Library: "pika", Version: version})
 	}
 	for version, want := range map[string]string{"1.0": "1.2.0", "1.3.0": "1.2.0", "1.3.2": "1.3.1", "1.4.0b0": "1.3.1", "2": "1.10.0"} {
 		NewWithT(t).Expect(known.nearest(contract.Greeting{Library: "pika", Version: version}).Version).To(Equal(want), version)

@@ -37,7 +37,7 @@ type review struct {
 // broker's default queue type, or "". path is only shown.
 func Definitions(path string, definitions topology.Definitions, defaultType topology.QueueType) ([]Finding, error) {
 	r := &review{
-		findings: findings{path: path}, Definitions: definitions, model: topology.NewModel(definitions),
+		path: path, Definitions: definitions, model: topology.NewModel(definitions),
 		broker:   topology.Broker{Major: definitions.Major(), Nodes: clusterSize, DefaultQueueType: defaultType},
 		settings: map[name]topology.Settings{}, feeding: map[name][]topology.Binding{}, bound: map[name]bool{},
 	}

@@ -3,6 +3,7 @@ package lint_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -62,9 +63,7 @@ func deadLetter(exchange string, key ...string) args {
 
 func shovel(fields args) *topology.Builder {
 	value := args{"src-uri": "amqp://", "src-queue": "work", "dest-uri": "amqp://user:s3cret@far.invalid"}
-	for key, field := range fields {
-		value[key] = field
-	}
+	maps.Copy(value, fields)
 	return safe().Parameter("shovel", "s", value)
 }
 

@@ -91,7 +91,7 @@ type interopPair struct {
 }
 
 func newInteropView(results *interopResults) *interopView {
-	v := &interopView{grid: grid{Corner: "from ↓ to →", cells: map[[2]string]badge{}}, Cases: len(results.Cells), New: len(results.New)}
+	v := &interopView{Corner: "from ↓ to →", cells: map[[2]string]badge{}, Cases: len(results.Cells), New: len(results.New)}
 	pairs := map[[2]string]*interopPair{}
 	for _, cell := range results.Cells {
 		key := [2]string{cell.From, cell.To}
@@ -151,7 +151,7 @@ type advice struct {
 }
 
 func newVerifyView(verification *Verification) *verifyView {
-	v := &verifyView{Verification: verification, grid: grid{Corner: "queue ↓ fault →", cells: map[[2]string]badge{}}}
+	v := &verifyView{Verification: verification, Corner: "queue ↓ fault →", cells: map[[2]string]badge{}}
 	given := map[string]*advice{}
 	for _, cell := range verification.Cells {
 		shown := badgeOf(cell.Verdict)

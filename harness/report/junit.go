@@ -44,7 +44,7 @@ type junitProblem struct {
 
 // junit makes a violated scenario a failure, and any other that did not pass an error.
 func (s *Summary) junit() ([]byte, error) {
-	suite := junitSuite{junitCounts: junitCounts{Name: "stoat", Time: s.Seconds}}
+	suite := junitSuite{Name: "stoat", Time: s.Seconds}
 	for _, scenario := range s.Scenarios {
 		test := scenario.junitCase()
 		if scenario.Broken() {

@@ -72,11 +72,12 @@ func (t *terminal) table(cells []VerifyCell) {
 		first, widths[cell.Fault] = max(first, lipgloss.Width(cell.Queue)), max(widths[cell.Fault], lipgloss.Width(text), len(cell.Fault))
 	}
 	row := func(head string, text func(fault string) string) string {
-		line := fmt.Sprintf("%-*s", max(first, len("queue")), head)
+		var line strings.Builder
+		line.WriteString(fmt.Sprintf("%-*s", max(first, len("queue")), head))
 		for _, fault := range faults {
-			line += fmt.Sprintf("  %-*s", widths[fault], text(fault))
+			line.WriteString(fmt.Sprintf("  %-*s", widths[fault], text(fault)))
 		}
-		return strings.TrimRight(line, " ")
+		return strings.TrimRight(line.String(), " ")
 	}
 	t.line(lipgloss.NewStyle().Bold(true), "%s", row("queue", func(fault string) string { return fault }))
 	for _, queue := range queues {

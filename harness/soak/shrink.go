@@ -59,7 +59,7 @@ type shrinker struct {
 }
 
 func shrink(p plan.Plan, tries int, run runner) (Shrunk, error) {
-	s := shrinker{Shrunk: Shrunk{Plan: p}, run: run, tries: max(tries, firstTries), harmless: map[string]bool{}}
+	s := shrinker{Plan: p, run: run, tries: max(tries, firstTries), harmless: map[string]bool{}}
 	switch {
 	case s.fails(p):
 	case s.interrupted:

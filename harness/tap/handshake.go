@@ -45,7 +45,7 @@ func (t *Tap) handshake(ctx context.Context, client *net.TCPConn) (*link, error)
 	properties := arguments.Table()
 	name, _ := properties.Get("connection_name")
 
-	l := &link{Link: Link{Node: broker.node}, client: client, broker: broker.conn, startOk: startOk, log: t.log}
+	l := &link{Node: broker.node, client: client, broker: broker.conn, startOk: startOk, log: t.log}
 	l.Client, _ = name.(string)
 	l.up = newPump(l, fromClient, frames, broker.conn)
 	l.down = newPump(l, fromBroker, broker.frames, client)

@@ -25,7 +25,7 @@ func Parse(file io.Reader) (Definitions, error) {
 	if len(text) > MaxBytes {
 		return Definitions{}, fmt.Errorf("the definitions are larger than the limit of %d MiB", MaxBytes>>20)
 	}
-	p := parser{source: source{text: text}, decoder: newDecoder(text)}
+	p := parser{text: text, decoder: newDecoder(text)}
 	if err := p.validate(); err != nil {
 		return Definitions{}, err
 	}

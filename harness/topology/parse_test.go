@@ -31,8 +31,8 @@ func TestAnOldExportAsUsersSaveIt(t *testing.T) {
 	g.Expect(d.Major()).To(Equal(3))
 	g.Expect(d.Users[0].Tags).To(Equal(topology.Tags{"monitoring", "management"}))
 	g.Expect(d.Queues).To(Equal([]topology.Queue{
-		{Place: topology.Place{Line: 4, Column: 5}, Vhost: "shop", Name: "é", Durable: true},
-		{Place: topology.Place{Line: 4, Column: 54}, Vhost: "shop", Name: "b", Arguments: args{"n": int64(1<<53 + 1), "f": 1.0}},
+		{Line: 4, Column: 5, Vhost: "shop", Name: "é", Durable: true},
+		{Line: 4, Column: 54, Vhost: "shop", Name: "b", Arguments: args{"n": int64(1<<53 + 1), "f": 1.0}},
 	}))
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(oldExport)
 	for _, text := range []string{"\ufeff" + strings.ReplaceAll(oldExport, "\n", "\r\n"), wide} {

@@ -49,7 +49,7 @@ func TestAHabitIsListedOnceWithItsCostOverAllFaults(t *testing.T) {
 	g, all, table := NewWithT(t), &programs{}, &report.Verification{}
 	for fault, lost := range map[string]int{CutLink: 2, Kill: 0} {
 		all.report(fault, outcomeWith(func(o *harness.ApplicationOutcome) {
-			o.Add(harness.Habit{Finding: recorder.Finding{App: "api", Habit: recorder.NoConfirms, Count: 50, Cost: lost, Queues: []string{"orders"}}, Broke: lost > 0})
+			o.Add(harness.Habit{App: "api", Habit: recorder.NoConfirms, Count: 50, Cost: lost, Queues: []string{"orders"}, Broke: lost > 0})
 		}), &check.Result{Verdict: check.Violated, Queues: map[string]check.Debt{"orders": {Owed: 50, Lost: lost}}}, table)
 	}
 	g.Expect(table.Findings).To(ConsistOf(report.Finding{

@@ -12,7 +12,6 @@ import (
 
 	"github.com/stoat-harness/stoat/harness/growth"
 	"github.com/stoat-harness/stoat/harness/report"
-	"github.com/stoat-harness/stoat/harness/system"
 	"github.com/stoat-harness/stoat/harness/topology"
 	"github.com/stoat-harness/stoat/harness/verify/probe"
 )
@@ -31,7 +30,7 @@ func BenchmarkGrowth(b *testing.B) {
 				export, err := json.Marshal(services(exchange, queues))
 				g.Expect(os.WriteFile(path, export, 0o600), err).To(Succeed())
 				return func() {
-					v := &verification{Options: Options{Files: system.Files{Definitions: path}, Nodes: 3}}
+					v := &verification{Definitions: path, Nodes: 3}
 					g.Expect(v.prepare()).To(Succeed())
 					table := v.tabulate(trials)
 					table.Print(io.Discard)

@@ -46,7 +46,7 @@ func (v *verification) try(ctx context.Context, name string) harness.Record {
 	}
 	run := harness.Start(ctx, wishes...)
 	v.obstacle = nil
-	t := &trial{Trial: Trial{Fault: name, Run: run, System: v.system, Victim: run.Nodes()[0]}, verification: v}
+	t := &trial{Fault: name, Run: run, System: v.system, Victim: run.Nodes()[0], verification: v}
 	v.trials[name] = t
 	run.Waive(check.Order, "verify is about loss")
 	run.Waive(check.NoDuplicates, "verify is about loss")

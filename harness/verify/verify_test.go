@@ -12,12 +12,11 @@ import (
 	"github.com/stoat-harness/stoat/harness"
 	"github.com/stoat-harness/stoat/harness/check"
 	"github.com/stoat-harness/stoat/harness/report"
-	"github.com/stoat-harness/stoat/harness/system"
 	"github.com/stoat-harness/stoat/harness/verify/probe"
 )
 
 func legacyOptions() Options {
-	return Options{Files: system.Files{Definitions: "../../testdata/systems/legacy.definitions.json"}, Nodes: 3, Progress: io.Discard}
+	return Options{Definitions: "../../testdata/systems/legacy.definitions.json", Nodes: 3, Progress: io.Discard}
 }
 
 func prepared(t *testing.T, options Options) *verification {
@@ -119,7 +118,7 @@ func TestEachCellSaysWhatToChange(t *testing.T) {
 		v := prepared(t, legacyOptions())
 		for _, q := range v.plan.Queues {
 			if q.Observed = c.saw; q.Label == c.queue {
-				cell := (&trial{Trial: Trial{Fault: c.fault, System: v.system}, verification: v}).cell(q, c.debt)
+				cell := (&trial{Fault: c.fault, System: v.system, verification: v}).cell(q, c.debt)
 				NewWithT(t).Expect(cell).To(And(HaveField("Verdict", c.verdict), HaveField("Advice", ContainSubstring(c.advice))), "%+v", c)
 			}
 		}

@@ -47,7 +47,7 @@ type interest struct {
 
 func newApplication(name string) *application {
 	return &application{
-		Activity: Activity{Name: name}, found: findings{}, subscriptions: map[*queue]*interest{},
+		Name: name, found: findings{}, subscriptions: map[*queue]*interest{},
 		accepted: map[string]bool{}, refused: map[string]Refusal{},
 	}
 }

@@ -116,7 +116,7 @@ func (ch *channel) endConsuming() {
 }
 
 func (ch *channel) expectDelivery(s *subscription, d wire.Decoder) {
-	ch.arriving = arrival{delivery: delivery{subscription: s}, tag: d.LongLong(), redelivered: d.Octet()&1 != 0}
+	ch.arriving = arrival{subscription: s, tag: d.LongLong(), redelivered: d.Octet()&1 != 0}
 }
 
 // untag also serves a channel that has just ended, so that no id ever reaches an application.

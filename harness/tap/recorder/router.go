@@ -124,7 +124,7 @@ func (r *router) followDeadLetters(from *queue, message topology.Message, found 
 func (r *router) queue(vhost, name string) *queue {
 	id := QueueID(vhost, name)
 	if r.queues[id] == nil {
-		r.queues[id] = &queue{Queue: Queue{ID: id, Vhost: vhost, Name: name}}
+		r.queues[id] = &queue{ID: id, Vhost: vhost, Name: name}
 		r.describe(r.queues[id])
 	}
 	return r.queues[id]
