@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"reflect"
-	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -60,7 +61,7 @@ func Read(file io.Reader) (p Plan, err error) {
 	if err := json.Unmarshal(text, &p); err != nil {
 		return p, explain(text, err)
 	}
-	if err := checkKeys(text, json.NewDecoder(bytes.NewReader(text)), reflect.TypeFor[Plan]()); err != nil {
+	if err := checkKeys(text); err != nil {
 		return p, err
 	}
 	p.tidy()
@@ -87,43 +88,25 @@ func explain(text []byte, err error) error {
 func lineAt(text []byte, offset int64) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 
 // checkKeys refuses a key that is unknown or repeated, which encoding/json would pass over. The text is known to fit the type.
-func checkKeys(text []byte, decoder *json.Decoder, shape reflect.Type) error {
-	token, err := decoder.Token()
-	if _, opens := token.(json.Delim); !opens {
-		return err
+func checkKeys(text []byte) error {
+	err := jsonv2.Unmarshal(text, new(Plan), json.DefaultOptionsV1(), json.ReportErrorsWithLegacySemantics(false),
+		jsonv2.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(false))
+	if repeat, is := errors.AsType[*jsontext.SyntacticError](err); is && errors.Is(err, jsontext.ErrDuplicateName) {
+		return fmt.Errorf("line %d: the field %q is given twice", lineAt(text, repeat.ByteOffset), strings.ToLower(repeat.JSONPointer.LastToken()))
 	}
-	seen := map[string]bool{}
-	for decoder.More() {
-		var inner reflect.Type
-		if shape.Kind() == reflect.Slice {
-			inner = shape.Elem()
-		} else {
-			token, _ := decoder.Token()
-			key := strings.ToLower(fmt.Sprint(token))
-			if inner, err = fieldNamed(shape, key); err == nil && seen[key] {
-				err = errors.New("the field " + strconv.Quote(key) + " is given twice")
-			}
-			if seen[key] = true; err != nil {
-				return fmt.Errorf("line %d: %w", lineAt(text, decoder.InputOffset()), err)
-			}
-		}
-		if err := checkKeys(text, decoder, inner); err != nil {
-			return err
-		}
+	if unknown, is := errors.AsType[*jsonv2.SemanticError](err); is && errors.Is(err, jsonv2.ErrUnknownName) {
+		key := strings.ToLower(unknown.JSONPointer.LastToken())
+		return fmt.Errorf("line %d: %w", lineAt(text, unknown.ByteOffset), suggest.Unknown("field", key, keysOf(unknown.GoType)))
 	}
-	_, err = decoder.Token()
 	return err
 }
 
-func fieldNamed(shape reflect.Type, key string) (reflect.Type, error) {
-	var known []string
+func keysOf(shape reflect.Type) (keys []string) {
 	for field := range shape.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if known = append(known, name); name == key {
-			return field.Type, nil
-		}
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		keys = append(keys, key)
 	}
-	return nil, suggest.Unknown("field", key, known)
+	return keys
 }
 
 // tidy spells each word one way, and fills in their defaults.

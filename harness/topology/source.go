@@ -3,6 +3,7 @@ package topology
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"unicode/utf8"
@@ -56,26 +57,18 @@ func (s *source) nextPlace(decoder *json.Decoder) Place {
 
 // validate refuses what is not UTF-8, nests too deep or is not JSON.
 func (s *source) validate() error {
-	depth, inString, escaped := 0, false, false
 	for offset := 0; offset < len(s.text); {
 		r, size := utf8.DecodeRune(s.text[offset:])
-		switch {
-		case r == utf8.RuneError && size == 1 || r == 0:
+		if r == utf8.RuneError && size == 1 || r == 0 {
 			return s.placeOf(offset).errorf("this is not UTF-8 text; save the file as UTF-8")
-		case escaped:
-			escaped = false
-		case inString:
-			escaped, inString = r == '\\', r != '"'
-		case r == '"':
-			inString = true
-		case r == '}' || r == ']':
-			depth--
-		case r == '{' || r == '[':
-			if depth++; depth > MaxDepth {
-				return s.placeOf(offset).errorf("the JSON nests deeper than the limit of %d", MaxDepth)
-			}
 		}
 		offset += size
+	}
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(s.text), json.DefaultOptionsV1())
+	for _, err := tokens.ReadToken(); err == nil; _, err = tokens.ReadToken() {
+		if tokens.StackDepth() > MaxDepth {
+			return s.placeOf(int(tokens.InputOffset())-1).errorf("the JSON nests deeper than the limit of %d", MaxDepth)
+		}
 	}
 	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(s.text, new(json.RawMessage))); bad {
 		offset := max(int(syntax.Offset)-1, 0)
