@@ -24,8 +24,12 @@ var _ = Describe("a quorum queue under maintenance", Label("quorum", "operations
 
 	It("survives a replica being removed and added", func(ctx SpecContext) {
 		run := Start(ctx, ThreeNodes)
-		orders, _ := ordersUnderLoad(run, Quorum)
-		survive(run, fault.RemoveReplica(orders, orders.Follower()))
+		orders := run.Queue("orders", Quorum)
+		nodes := orders.LeaderFirst()
+		run.Traffic(orders, Publishers(Go), Via(nodes[1]))
+		// Beside the removed replica, a consumer can get messages out of order: see upstream_replica.go.
+		run.Traffic(orders, Publishers(Node), Consumers(Python), Via(nodes[2]))
+		survive(run, fault.RemoveReplica(orders, nodes[1]))
 		Expect(run.Finish()).To(safeAndSynced())
 	})
 

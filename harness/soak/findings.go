@@ -28,6 +28,9 @@ func findings() []finding {
 		{"before 4.2, a quorum queue strands a publisher whose node was cut off", func(p plan.Plan, name check.Name, story check.Story) bool {
 			return p.Queue == plan.Quorum && p.Before("4.2") && name == check.Liveness && stood(story, "confirms") && has(p, plan.Fault.CutsLinks)
 		}},
+		{"a quorum queue reorders the deliveries that a removed replica still had to make", func(p plan.Plan, name check.Name, _ check.Story) bool {
+			return p.Queue == plan.Quorum && name == check.Order && has(p, func(f plan.Fault) bool { return f.Name == "remove-replica" })
+		}},
 		{"a stream strands a publisher after a cut between nodes", func(p plan.Plan, name check.Name, story check.Story) bool {
 			return p.Queue == plan.Stream && name == check.Liveness && stood(story, "confirms") && has(p, plan.Fault.CutsLinks)
 		}},
