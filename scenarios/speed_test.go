@@ -38,6 +38,7 @@ func BenchmarkScenarios(b *testing.B) {
 
 	summary, err := harness.RunSuite(b.Context(), harness.Options{
 		Labels: cmp.Or(os.Getenv("LABELS"), "gate"), Out: cmp.Or(os.Getenv("OUT"), b.TempDir()), Progress: os.Stdout,
+		Command: []string{"go", "run", "./cmd/stoat", "run"},
 	})
 	g.Expect(err).NotTo(HaveOccurred())
 	var setups, seconds, confirmed []float64
