@@ -16,7 +16,8 @@ const brokerUser = "rabbitmq"
 
 // erlCall ships with Erlang and answers in milliseconds, where each rabbitmqctl boots a virtual
 // machine for a second or more. It stands beside erl's real file, and not always on the path.
-const erlCall = `exec "$(dirname "$(readlink -f "$(command -v erl)")")/erl_call" -r -sname rabbit -e -fetch_stdout -no_result_term`
+// Each call needs a node name of its own, and the "random" one of -r is the same for a whole second.
+const erlCall = `exec "$(dirname "$(readlink -f "$(command -v erl)")")/erl_call" -h "stoat$$" -sname rabbit -e -fetch_stdout -no_result_term`
 
 const evalTemplate = `
 Args = rabbit_json:decode(base64:decode(<<"%s">>)),
