@@ -135,4 +135,4 @@ class Finisher {
   }
 }
 
-module.exports = { Finisher };
+exports.Finisher = Finisher;

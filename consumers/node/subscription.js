@@ -91,4 +91,4 @@ class Subscription {
   }
 }
 
-module.exports = { Subscription };
+exports.Subscription = Subscription;

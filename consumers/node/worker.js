@@ -91,4 +91,4 @@ class Worker {
   }
 }
 
-module.exports = { Worker };
+exports.Worker = Worker;

@@ -48,7 +48,7 @@ var notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
 func parsePage(path string, source []byte) page {
 	p := page{path: path}
 	at := func(offset int) string { return fmt.Sprint(path, ":", 1+bytes.Count(source[:offset], []byte("\n"))) }
-	document := parser.New(parser.WithExtensions(extension.TableParser)).Parse(source)
+	document := parser.New(parser.WithExtensions(extension.NewTableParser())).Parse(source)
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil

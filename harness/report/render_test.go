@@ -61,8 +61,8 @@ func TestUsersTextStaysText(t *testing.T) {
 	fromMarkdown := func(dir string) ([]string, string) {
 		var page strings.Builder
 		source := []byte(contentOf(t, dir, report.MarkdownFile))
-		document := parser.New(parser.WithExtensions(extension.GFMParser)).Parse(source)
-		must(t, markdownhtml.New(markdownhtml.WithExtensions(extension.GFMHTMLRenderer), markdownhtml.WithUnsafe()).Render(&page, source, document))
+		document := parser.New(parser.WithExtensions(extension.NewGFMParser())).Parse(source)
+		must(t, markdownhtml.New(markdownhtml.WithExtensions(extension.NewGFMHTMLRenderer()), markdownhtml.WithUnsafe()).Render(&page, source, document))
 		return parsed(t, page.String())
 	}
 	want, _ = fromMarkdown(harmless)

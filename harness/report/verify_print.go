@@ -73,9 +73,9 @@ func (t *terminal) table(cells []VerifyCell) {
 	}
 	row := func(head string, text func(fault string) string) string {
 		var line strings.Builder
-		line.WriteString(fmt.Sprintf("%-*s", max(first, len("queue")), head))
+		fmt.Fprintf(&line, "%-*s", max(first, len("queue")), head)
 		for _, fault := range faults {
-			line.WriteString(fmt.Sprintf("  %-*s", widths[fault], text(fault)))
+			fmt.Fprintf(&line, "  %-*s", widths[fault], text(fault))
 		}
 		return strings.TrimRight(line.String(), " ")
 	}

@@ -65,4 +65,6 @@ class Events {
   }
 }
 
-module.exports = { Events, field, sumField };
+exports.Events = Events;
+exports.field = field;
+exports.sumField = sumField;

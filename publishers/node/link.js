@@ -160,4 +160,7 @@ class Link {
   }
 }
 
-module.exports = { Lease, Link, log, reasonOf };
+exports.Lease = Lease;
+exports.Link = Link;
+exports.log = log;
+exports.reasonOf = reasonOf;

@@ -57,4 +57,5 @@ class Message {
   }
 }
 
-module.exports = { Message, prepareRoute };
+exports.Message = Message;
+exports.prepareRoute = prepareRoute;

@@ -171,4 +171,5 @@ class Outbox {
   }
 }
 
-module.exports = { NO_CONFIRM, Outbox };
+exports.NO_CONFIRM = NO_CONFIRM;
+exports.Outbox = Outbox;

@@ -94,4 +94,4 @@ class Program {
   }
 }
 
-module.exports = { Program };
+exports.Program = Program;

@@ -90,4 +90,5 @@ class Server {
   }
 }
 
-module.exports = { Refusal, Server };
+exports.Refusal = Refusal;
+exports.Server = Server;

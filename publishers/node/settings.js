@@ -43,4 +43,4 @@ function readSettings(role, defaultPort) {
   };
 }
 
-module.exports = { readSettings };
+exports.readSettings = readSettings;

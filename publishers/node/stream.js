@@ -66,4 +66,4 @@ class Stream {
   }
 }
 
-module.exports = { Stream };
+exports.Stream = Stream;
