@@ -91,11 +91,12 @@ func partitions(kind QueueType, wishes ...Setup) {
 
 	It("loses nothing when a follower is the only bridge", func(ctx SpecContext) {
 		run := Start(ctx, wishes...)
-		bridge := fault.Bridge(mayStrand(ordersOnEveryNode(run, kind)).Follower())
-		if kind == Quorum {
+		middle := mayStrand(ordersOnEveryNode(run, kind)).Follower()
+		if bridge := fault.Bridge(middle); kind == Quorum {
 			survive(run, bridge)
 		} else {
-			outlast(run, bridge) // on a partial partition Mnesia's nodes pause until the whole cluster is back
+			// Mnesia's nodes pause until the whole cluster is back. If both ends notice together, the middle's copy can crash: see bridge.go.
+			outlast(run, noticedBy(1, bridge, middle))
 		}
 		Expect(run.Finish()).To(safeAndSynced())
 	})
