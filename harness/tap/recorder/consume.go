@@ -196,9 +196,8 @@ func (ch *channel) deliver(a *arrival) {
 // from message to message, which a queue's rules cannot say.
 func (ch *channel) account(a *arrival, m *message) bool {
 	if a.deadLetter && slices.Contains(m.route.deadLetters, a.queue.ID) {
-		m.tries++
 		ch.write(history.Event{
-			Type: history.Publish, Client: "(dead-lettering)", Chan: ch.newChan(), ID: ch.idOf(a.number), Try: 1 + int(m.tries), Queues: []string{a.queue.ID},
+			Type: history.Publish, Client: "(dead-lettering)", Chan: ch.newChan(), ID: ch.idOf(a.number), Try: m.nextTry(), Queues: []string{a.queue.ID},
 		})
 		return true
 	}

@@ -33,8 +33,7 @@ func (r *Recorder) writeExpiries() {
 	id := r.newChan()
 	for number := range r.messages {
 		if m := &r.messages[number]; m.is(written) && len(m.route.ids) > 0 && r.isOverdue(m) {
-			m.tries++
-			r.write(history.Event{Type: history.Publish, Client: "(expiry)", Chan: id, ID: r.idOf(number), Try: 1 + int(m.tries), Queues: m.route.ids, Expires: true})
+			r.write(history.Event{Type: history.Publish, Client: "(expiry)", Chan: id, ID: r.idOf(number), Try: m.nextTry(), Queues: m.route.ids, Expires: true})
 		}
 	}
 }

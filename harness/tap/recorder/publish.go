@@ -14,7 +14,7 @@ type message struct {
 	app      *application
 	route    *route
 	likeness uint64 // of its destination and body, by which a second try is known
-	tries    uint32 // those that stand for dead-lettering and expiry
+	tries    uint32 // those that stand for dead-lettering, expiry and a race with an unbind
 	deadline uint32 // when its own TTL runs out, in milliseconds of the run
 	requeues uint16
 	state    messageState
@@ -35,6 +35,12 @@ const (
 )
 
 func (m *message) is(state messageState) bool { return m.state&state != 0 }
+
+// nextTry numbers an attempt that the recorder adds to the application's own.
+func (m *message) nextTry() int {
+	m.tries++
+	return 1 + int(m.tries)
+}
 
 // givenUp leaves out what a kill cut off, unless the application had let go of what led to it.
 func (m *message) givenUp() bool {

@@ -25,8 +25,7 @@ func (ch *channel) narrow(number int) (try int) {
 	certain := *m.route
 	certain.ids = slices.DeleteFunc(slices.Clone(certain.ids), unbound)
 	m.route = ch.routes.share(&certain)
-	m.tries++
-	try = 1 + int(m.tries)
+	try = m.nextTry()
 	ch.write(history.Event{Type: history.Publish, Client: ch.app.Name, Chan: ch.id, ID: ch.idOf(number), Try: try, Queues: certain.ids})
 	return try
 }
