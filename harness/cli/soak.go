@@ -234,7 +234,7 @@ func shrinkCommand() *cobra.Command {
 		Short: "Cut a failing plan down, and print it as a scenario",
 		Long: "Find the fewest of a plan's faults that violate the same check. The scenario goes to standard output, and the progress to standard error.\n" +
 			"Ctrl-C gives the smallest so far. Exit codes: 0 a scenario was printed, 2 bad plan or usage, 3 the plan did not fail.",
-		Example: "  stoat shrink plan.json > scenarios/found.go",
+		Example: "  stoat shrink plan.json > found.txt && mv found.txt scenarios/found.go",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, arguments []string) error {
 			p, err := loadPlan(arguments[0], broker)

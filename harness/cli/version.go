@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stoat-harness/stoat/harness/history"
+	"github.com/stoat-harness/stoat/harness/plan"
 	"github.com/stoat-harness/stoat/harness/report"
 	"github.com/stoat-harness/stoat/harness/skeleton"
 )
@@ -41,7 +42,7 @@ func versionCommand() *cobra.Command {
 			if asJSON {
 				return printJSON(command, map[string]any{
 					"version": stoatVersion(), "go": runtime.Version(), "platform": platform,
-					"history_format": history.Format, "summary_format": report.SummaryFormat,
+					"history_format": history.Format, "summary_format": report.SummaryFormat, "plan_format": plan.Format,
 				})
 			}
 			_, err := fmt.Fprintln(command.OutOrStdout(), "stoat", stoatVersion(), runtime.Version(), platform)
