@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/onsi/ginkgo/v2"
 
 	"github.com/stoat-harness/stoat/harness/await"
@@ -104,7 +105,7 @@ func (r *Run) recordReplicas() {
 			r.history.Record(history.Event{Type: history.Replica, Queue: q.name, Node: node.Name, Synced: &synced, Backlog: &backlog})
 		}
 		r.behind = r.behind || r.mustSync && len(replicas.Synced[q.name]) < wanted[q.name]
-		r.step(fmt.Sprintf("%s is synced on %v, with %d messages from before the heal", q.name, replicas.Synced[q.name], backlog))
+		r.step(fmt.Sprintf("%s is synced on %v, with %s messages from before the heal", q.name, replicas.Synced[q.name], humanize.Comma(int64(backlog))))
 	}
 }
 

@@ -72,6 +72,17 @@ func TestAKnownFindingIsNamedButHidesNothing(t *testing.T) {
 	g.Expect(judged(p, check.Violated, check.NoLoss, young, other).Violations[0].Resembles).To(BeEmpty())
 }
 
+func TestAReversalIsKnownOnlyBesideARemovedReplica(t *testing.T) {
+	g := NewWithT(t)
+	reversal, err := check.File("../../testdata/histories/removed-replica-reverses.violated-order.jsonl.zst")
+	g.Expect(err).NotTo(HaveOccurred())
+	after := func(fault string) []string {
+		return resembles(plan.Plan{Queue: plan.Quorum, Faults: []plan.Fault{{Name: fault}}}, check.Order, reversal.Checks[check.Order])
+	}
+	g.Expect(after("remove-replica")).To(ConsistOf(ContainSubstring("a removed replica")))
+	g.Expect(after("transfer-leader")).To(BeEmpty())
+}
+
 func TestReplaysSayHowOften(t *testing.T) {
 	lost := judged(plan.Plan{}, check.Violated, check.NoLoss, check.Story{What: "gone"})
 	var text strings.Builder
