@@ -27,7 +27,9 @@ var _ = Describe("a quorum queue on bad links between nodes", Label("quorum", "l
 
 	It("survives connection resets", func(ctx SpecContext) {
 		run := Start(ctx, ThreeNodes)
-		survive(run, fault.ResetLinks(ordersOnEveryNode(run, Quorum).Leader()))
+		orders := ordersOnEveryNode(run, Quorum)
+		orders.MayStrandClients(lostAcknowledgements)
+		survive(run, fault.ResetLinks(orders.Leader()))
 		Expect(run.Finish()).To(safeAndSynced())
 	})
 

@@ -11,6 +11,9 @@ import (
 	"github.com/stoat-harness/stoat/harness/fault"
 )
 
+// lostAcknowledgements is the bug that the control below keeps. Any break in a link to the leader can bring it on.
+const lostAcknowledgements = "4.2 is known to strand a consumer whose acknowledgements were lost between nodes: see docs/upstream.md"
+
 var _ = Describe("a partitioned quorum queue", Label("quorum", "partitions"), func() {
 	partitions(Quorum, ShortTicks)
 
@@ -50,7 +53,7 @@ var _ = Describe("a mirrored queue under ignore", Label("mirrored", "partitions"
 func partitions(kind QueueType, wishes ...Setup) {
 	mayStrand := func(orders *Queue) *Queue {
 		if kind == Quorum {
-			orders.MayStrandClients("4.2 is known to strand a consumer whose node was cut off: see docs/upstream.md")
+			orders.MayStrandClients(lostAcknowledgements)
 		}
 		return orders
 	}
