@@ -70,11 +70,26 @@ func (c *connection) clear(r route, receivers []string) error {
 		queues = append(queues, r.queue(receiver))
 	}
 	for _, queue := range queues {
-		if _, err := c.call(wire.NewMethod(wire.QueuePurge).Short(0).ShortString(queue).Octet(0), wire.QueuePurgeOk); err != nil {
+		// On 4.2.5 a classic queue crashes after thousands of purges, so an empty one is spared.
+		holds, err := c.holdsMessage(queue)
+		if holds {
+			_, err = c.call(wire.NewMethod(wire.QueuePurge).Short(0).ShortString(queue).Octet(0), wire.QueuePurgeOk)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *connection) holdsMessage(queue string) (bool, error) {
+	frame, err := c.call(wire.NewMethod(wire.QueueDeclare).Short(0).ShortString(queue).Octet(passive).Table(nil), wire.QueueDeclareOk)
+	if err != nil {
+		return false, err
+	}
+	arguments := frame.Arguments()
+	arguments.ShortString()
+	return arguments.Long() > 0, nil
 }
 
 // follow sees a message that was sent to the end of its route, and says whether every receiver has its copy.
@@ -101,13 +116,8 @@ func (c *connection) follow(ctx context.Context, r route, receivers []string) (a
 
 func (c *connection) awaitMessage(ctx context.Context, queue string) (arrived bool, err error) {
 	for deadline := time.Now().Add(patience); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		frame, err := c.call(wire.NewMethod(wire.QueueDeclare).Short(0).ShortString(queue).Octet(passive).Table(nil), wire.QueueDeclareOk)
-		if err != nil {
-			return false, err
-		}
-		arguments := frame.Arguments()
-		if arguments.ShortString(); arguments.Long() > 0 {
-			return true, nil
+		if arrived, err = c.holdsMessage(queue); arrived || err != nil {
+			return arrived, err
 		}
 	}
 	return false, context.Cause(ctx)
